@@ -1,0 +1,46 @@
+//! What all commands do alike: count failures, print JSON lines, and choose the exit code.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use serde::Serialize;
+
+/// How many inputs were done, and how many failed.
+#[derive(Default)]
+pub struct Tally {
+    done: usize,
+    failed: usize,
+}
+
+impl Tally {
+    /// For a command whose single job was done.
+    pub fn success() -> Self {
+        Self { done: 1, failed: 0 }
+    }
+
+    /// Counts one input, and reports it on standard error if it failed.
+    pub fn record<T>(&mut self, result: Result<T, impl Display>) -> Option<T> {
+        match &result {
+            Ok(_) => self.done += 1,
+            Err(error) => {
+                self.failed += 1;
+                eprintln!("error: {error}");
+            }
+        }
+        result.ok()
+    }
+
+    pub fn exit_code(&self) -> ExitCode {
+        ExitCode::from(match (self.done, self.failed) {
+            (_, 0) => 0,
+            (0, _) => 2,
+            _ => 1,
+        })
+    }
+}
+
+pub fn write_json_line(out: &mut impl Write, document: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, document)?;
+    writeln!(out)
+}

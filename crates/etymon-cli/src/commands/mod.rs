@@ -1,0 +1,1 @@
+//! One file per command: its arguments, and the rendering of its result.

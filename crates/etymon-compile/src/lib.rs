@@ -1,0 +1,1 @@
+//! Compilers and interpreters as teachers and checkers. No other crate starts a process.

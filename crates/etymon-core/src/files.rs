@@ -1,0 +1,42 @@
+//! Reads that are bounded, and writes that are whole or absent.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::Path;
+
+use crate::{About, Error, Result};
+
+/// Opens a regular file of at most `limit` bytes. A pipe or device could block forever.
+pub fn open(path: &Path, limit: u64) -> Result<File> {
+    let metadata = fs::metadata(path).about(path)?;
+    if metadata.is_dir() {
+        return Err(Error::new(path, "is a folder, not a file"));
+    }
+    if !metadata.is_file() {
+        return Err(Error::new(path, "is not a regular file"));
+    }
+    if metadata.len() > limit {
+        return Err(Error::new(path, format!("is larger than the limit of {} MiB", limit >> 20)));
+    }
+    File::open(path).about(path)
+}
+
+/// Reads a regular file of at most `limit` bytes.
+pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    std::io::Read::read_to_end(&mut open(path, limit)?, &mut bytes).about(path)?;
+    Ok(bytes)
+}
+
+/// Replaces `path` in one step, so that an interrupted write leaves what was there before.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)] // The default of 0600 would ignore the user's umask.
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let mut file = builder.tempfile_in(folder.unwrap_or(Path::new("."))).about(path)?;
+    file.write_all(bytes).about(path)?;
+    file.as_file().sync_all().about(path)?;
+    file.persist(path).about(path)?;
+    Ok(())
+}

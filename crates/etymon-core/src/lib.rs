@@ -1,0 +1,8 @@
+//! What every other crate shares. It knows no input format.
+
+mod error;
+pub mod files;
+pub mod limits;
+pub mod text;
+
+pub use error::{About, Error, Result};

@@ -1,0 +1,1 @@
+//! Every bound on what an input can ask for. `docs/limits.md` lists them for users.

@@ -1,0 +1,25 @@
+//! Keeps text from an input from acting on the terminal that shows it.
+
+use std::borrow::Cow;
+
+/// `text` with control and direction-changing characters written as escapes.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let acts =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(acts) {
+        return Cow::Borrowed(text);
+    }
+    let mut shown = String::with_capacity(text.len() + 8);
+    for c in text.chars() {
+        if acts(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    Cow::Owned(shown)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn escapes_what_a_terminal_would_obey() {
+        assert_eq!(super::printable("a\x1b[2Jé\n\u{202e}"), "a\\u{1b}[2Jé\\n\\u{202e}");
+    }
+}

@@ -1,0 +1,3 @@
+//! Tells what a piece of code is. There is one module per job, and each returns a result document.
+
+pub use etymon_core::{About, Error, Result, text};
