@@ -1,0 +1,74 @@
+//! One sweep over a stretch of code, noting everything that leads out of it.
+
+use std::ops::Range;
+
+use super::{Calls, is_stub_slot};
+use crate::image::Image;
+use crate::ir::{Flow, Role};
+use crate::x86::{self, Steps};
+
+#[derive(Default)]
+pub struct Piece {
+    pub range: Range<u64>,
+    pub calls: Vec<u64>,
+    pub exits: Vec<Exit>,
+    pub references: Vec<u64>,
+    pub work: u32,
+    /// It returns, or may.
+    returns: bool,
+}
+
+/// A jump out of the piece.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Exit {
+    pub target: u64,
+    pub conditional: bool,
+}
+
+impl Piece {
+    pub fn sweep(image: &Image, range: Range<u64>) -> Self {
+        let mut piece = Self { range, ..Self::default() };
+        let mut runs_on = false;
+        for step in Steps::new(image, &piece.range.clone()) {
+            piece.references.extend(step.reference);
+            piece.work += u32::from(step.role == Role::Work);
+            match step.flow {
+                Flow::Call(Some(target)) => piece.calls.push(target),
+                Flow::Jump(target) | Flow::Branch(target, _) if !piece.range.contains(&target) => {
+                    piece.exits.push(Exit { target, conditional: step.flow.falls_through() });
+                }
+                Flow::Return | Flow::Computed => piece.returns = true,
+                _ => {}
+            }
+            if step.role != Role::Padding {
+                runs_on = matches!(step.flow, Flow::Next | Flow::Branch(..));
+            }
+        }
+        piece.returns |= runs_on;
+        sort_and_dedup(&mut piece.calls);
+        sort_and_dedup(&mut piece.exits);
+        sort_and_dedup(&mut piece.references);
+        piece
+    }
+
+    pub fn targets(&self) -> impl Iterator<Item = u64> {
+        self.calls.iter().copied().chain(self.exits.iter().map(|exit| exit.target))
+    }
+
+    pub fn never_returns(&self, calls: &Calls) -> bool {
+        !self.returns && self.exits.iter().all(|exit| !calls.returns(exit.target))
+    }
+
+    /// Whether it is part of the linker's table of stubs, which no section header marks.
+    pub fn is_stub(&self, image: &Image) -> bool {
+        let jumps_through_slot = x86::stub_slot(image, self.range.start).is_some_and(|slot| is_stub_slot(image, slot));
+        // The table's head uses the two slots before the first stub's.
+        let head = image.stub_slots.first().map(|first| [first.wrapping_sub(16), first.wrapping_sub(8)]);
+        jumps_through_slot || head.is_some_and(|head| self.references.starts_with(&head))
+    }
+}
+
+fn sort_and_dedup<T: Ord>(items: &mut Vec<T>) {
+    items.sort_unstable();
+    items.dedup();
+}

@@ -1,0 +1,140 @@
+//! A binary as it would lie in memory, whatever its file format.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+/// The distance between the made-up addresses of imports.
+const IMPORT_STRIDE: u64 = 8;
+
+#[derive(Default)]
+pub struct Image<'a> {
+    pub format: &'static str,
+    /// Sorted, and not overlapping.
+    pub segments: Vec<Segment<'a>>,
+    /// Where functions may be: sorted, not overlapping, and backed by bytes.
+    pub code: Vec<Range<u64>>,
+    /// Writable only while the program is being loaded.
+    pub relocated_constants: Range<u64>,
+    /// Whether a plain number in the code can be an address.
+    pub fixed_addresses: bool,
+    pub symbols: Vec<Symbol<'a>>,
+    pub unwind: Vec<UnwindRange>,
+    /// Addresses that the headers say are called.
+    pub entries: Vec<u64>,
+    /// Slots that the linker made, and the address that each will hold.
+    pub linkage: FxHashMap<u64, u64>,
+    /// The linker's slots that are only there for its stubs to jump through.
+    pub stub_slots: Vec<u64>,
+    /// The pointers in the program's own data, as slot and target, sorted.
+    pub pointers: Vec<(u64, u64)>,
+    pub imports: Imports<'a>,
+    pub placements: Vec<Placement>,
+    pub warnings: Vec<String>,
+}
+
+pub struct Segment<'a> {
+    pub address: u64,
+    pub bytes: Cow<'a, [u8]>,
+    /// With the zeroes that follow `bytes`.
+    pub size: u64,
+    pub writable: bool,
+}
+
+pub struct Symbol<'a> {
+    pub name: &'a str,
+    pub address: u64,
+    pub size: u64,
+    pub public: bool,
+}
+
+pub struct UnwindRange {
+    pub range: Range<u64>,
+    /// It starts with a frame already built, so no call enters here.
+    pub mid_frame: bool,
+}
+
+/// Where a code section of an object file was put.
+#[derive(Debug, Clone)]
+pub struct Placement {
+    pub address: u64,
+    /// The archive member, if there is an archive.
+    pub member: Option<String>,
+    pub section: String,
+}
+
+/// Each import has a made-up address, so that calls and pointers to it need no special case.
+#[derive(Default)]
+pub struct Imports<'a> {
+    base: u64,
+    pub names: Vec<&'a str>,
+    places: FxHashMap<&'a str, u64>,
+}
+
+impl<'a> Imports<'a> {
+    pub fn starting_at(base: u64) -> Self {
+        Self { base, ..Self::default() }
+    }
+
+    pub fn address_of(&mut self, name: &'a str) -> u64 {
+        let place = *self.places.entry(name).or_insert_with(|| {
+            self.names.push(name);
+            self.names.len() as u64 - 1
+        });
+        self.base + place * IMPORT_STRIDE
+    }
+
+    pub fn at(&self, address: u64) -> Option<u32> {
+        let place = address.checked_sub(self.base)? / IMPORT_STRIDE;
+        (place < self.names.len() as u64).then_some(place as u32)
+    }
+}
+
+impl Image<'_> {
+    pub fn segment_at(&self, address: u64) -> Option<&Segment<'_>> {
+        let after = self.segments.partition_point(|segment| segment.address <= address);
+        let segment = &self.segments[after.checked_sub(1)?];
+        (address - segment.address < segment.size).then_some(segment)
+    }
+
+    /// The bytes from `address` to the end of its segment; none if it is in no segment.
+    pub fn bytes_from(&self, address: u64) -> &[u8] {
+        let bytes = self.segment_at(address).and_then(|s| s.bytes.get((address - s.address) as usize..));
+        bytes.unwrap_or_default()
+    }
+
+    pub fn bytes_of(&self, range: &Range<u64>) -> &[u8] {
+        let bytes = self.bytes_from(range.start);
+        &bytes[..bytes.len().min(range.end.saturating_sub(range.start) as usize)]
+    }
+
+    /// The little-endian number of `width` bytes, at most 8, at `address`.
+    pub fn number_at(&self, address: u64, width: usize) -> Option<u64> {
+        let mut word = [0; 8];
+        word[..width].copy_from_slice(self.bytes_from(address).get(..width)?);
+        Some(u64::from_le_bytes(word))
+    }
+
+    pub fn pointer_at(&self, slot: u64) -> Option<u64> {
+        let place = self.pointers.binary_search_by_key(&slot, |&(slot, _)| slot).ok()?;
+        Some(self.pointers[place].1)
+    }
+
+    pub fn is_code(&self, address: u64) -> bool {
+        let after = self.code.partition_point(|range| range.start <= address);
+        after > 0 && address < self.code[after - 1].end
+    }
+
+    pub fn is_constant(&self, address: u64) -> bool {
+        self.segment_at(address).is_some_and(|s| !s.writable) || self.relocated_constants.contains(&address)
+    }
+
+    /// Whether a number written in an instruction is an address.
+    pub fn is_absolute_address(&self, number: u64) -> bool {
+        // Round numbers are flags and sizes far more often than addresses.
+        self.fixed_addresses
+            && number.trailing_zeros() < 16
+            && (self.segment_at(number).is_some() || self.imports.at(number).is_some())
+    }
+}

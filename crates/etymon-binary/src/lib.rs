@@ -1,0 +1,60 @@
+//! Executable bytes to functions, call graph and features. It knows no files and no models.
+//!
+//! `formats` loads an image, `discover` finds its functions, `x86` lowers each to `ir`, and
+//! `describe` follows the values through that to say what the function does.
+
+mod body;
+mod describe;
+mod discover;
+mod formats;
+mod image;
+mod ir;
+mod x86;
+
+use etymon_core::program::Program;
+
+pub use formats::recognises;
+pub use image::Placement;
+
+/// Why a file cannot be analysed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the file is empty")]
+    Empty,
+    #[error("{0}; only x86-64 ELF files and archives of them can be read")]
+    Unsupported(String),
+    #[error("the file is truncated: {0}")]
+    Truncated(String),
+    #[error("the file is damaged: {0}")]
+    Damaged(String),
+    #[error("{0}")]
+    PastLimit(String),
+    #[error("the file holds no machine code")]
+    NoCode,
+}
+
+impl From<object::Error> for Error {
+    fn from(error: object::Error) -> Self {
+        Self::Damaged(error.to_string())
+    }
+}
+
+pub struct Analysis {
+    pub program: Program,
+    pub format: &'static str,
+    pub arch: &'static str,
+    /// For object files and archives, which have no addresses: where each section was put.
+    pub placements: Vec<Placement>,
+    /// What was wrong with the file, short of stopping the analysis.
+    pub warnings: Vec<String>,
+}
+
+/// Finds and describes the functions of a binary. `known_starts` adds to what the file says.
+pub fn analyse(bytes: &[u8], known_starts: &[u64]) -> Result<Analysis, Error> {
+    let mut image = formats::load(bytes)?;
+    image.entries.extend(known_starts);
+    let layout = discover::discover(&image)?;
+    let program = describe::describe(&image, &layout);
+    let (format, placements, warnings) = (image.format, image.placements, image.warnings);
+    Ok(Analysis { program, format, arch: x86::NAME, placements, warnings })
+}
