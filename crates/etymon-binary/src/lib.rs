@@ -49,10 +49,28 @@ pub struct Analysis {
     pub warnings: Vec<String>,
 }
 
-/// Finds and describes the functions of a binary. `known_starts` adds to what the file says.
-pub fn analyse(bytes: &[u8], known_starts: &[u64]) -> Result<Analysis, Error> {
+/// Changes whenever the features or hashes of a function do, since stored ones are then stale.
+pub const DESCRIPTION_VERSION: u32 = 1;
+
+/// What to add to, or leave out of, what the file says.
+#[derive(Default)]
+pub struct Hints<'a> {
+    pub function_starts: &'a [u64],
+    /// To measure how a stripped copy would fare.
+    pub ignore_symbols: bool,
+    pub ignore_unwind_tables: bool,
+}
+
+/// Finds and describes the functions of a binary.
+pub fn analyse(bytes: &[u8], hints: &Hints) -> Result<Analysis, Error> {
     let mut image = formats::load(bytes)?;
-    image.entries.extend(known_starts);
+    image.entries.extend(hints.function_starts);
+    if hints.ignore_symbols {
+        image.symbols.clear();
+    }
+    if hints.ignore_unwind_tables {
+        image.unwind.clear();
+    }
     let layout = discover::discover(&image)?;
     let program = describe::describe(&image, &layout);
     let (format, placements, warnings) = (image.format, image.placements, image.warnings);

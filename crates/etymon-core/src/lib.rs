@@ -1,10 +1,12 @@
 //! What every other crate shares. It knows no input format.
 
+pub mod container;
 pub mod corpus;
 mod error;
 pub mod files;
 pub mod limits;
 pub mod program;
+pub mod progress;
 pub mod symbol;
 pub mod text;
 

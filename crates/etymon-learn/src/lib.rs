@@ -1,0 +1,13 @@
+//! Layers, one module per architecture, one training loop, and model files. It knows no input
+//! format, and no other crate sees the tensor framework.
+
+mod device;
+pub mod functions;
+mod layers;
+pub mod ranker;
+mod sparse;
+mod training;
+mod weights;
+
+pub use device::Device;
+pub use training::{Run, Schedule};

@@ -1,3 +1,17 @@
 //! Tells what a piece of code is. There is one module per job, and each returns a result document.
 
+mod binary;
+mod cases;
+pub mod embed;
+pub mod eval;
+pub mod identify;
+pub mod index;
+mod matcher;
+mod models;
+mod samples;
+pub mod train;
+
+pub use binary::{Address, Place};
+pub use etymon_core::progress::{Progress, Silent};
 pub use etymon_core::{About, Error, Result, text};
+pub use models::Models;

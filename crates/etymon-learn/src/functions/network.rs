@@ -1,0 +1,139 @@
+//! The network, for training and inference alike.
+//!
+//! Most of a bag is a fixed random sketch of its weighted features, so that strings and constants
+//! that training never saw still match. The rest is learned vectors of the common features.
+
+use burn::module::Param;
+use burn::prelude::*;
+use etymon_core::program::Feature;
+use fastrand::Rng;
+
+use super::context::{FUNCTION_TRAITS, TIE_TRAITS};
+use super::input::{Bags, Input, SHARED_WEIGHTS, Ties, rarity_row};
+use super::vocabulary::{RARE, Vocabulary};
+use super::{DIMENSIONS, Scope};
+use crate::layers::{Perceptron, matrix, random, squared_lengths, unit_rows, vector};
+use crate::sparse::{Pattern, Sparse};
+
+const LEARNED: usize = 32;
+pub const SKETCH: usize = DIMENSIONS - LEARNED;
+/// Sums of bags that each kind of tie makes. Callees make two: what may have been inlined, and
+/// what is called.
+const HEADS: [usize; 3] = [2, 1, 1];
+const BODY_SLOTS: usize = HEADS[0];
+const SLOTS: usize = HEADS[0] + HEADS[1] + HEADS[2];
+const HIDDEN: usize = 32;
+/// Bounds exponents, so that no input can make a number overflow.
+const LARGEST_EXPONENT: f32 = 12.0;
+
+#[derive(Module, Debug)]
+pub struct Network<B: Backend> {
+    /// Logarithms of weights: first those that features share, then one for each known feature.
+    weights: Param<Tensor<B, 2>>,
+    vectors: Param<Tensor<B, 2>>,
+    gates: Vec<Perceptron<B>>,
+    body_mix: Perceptron<B>,
+    context_mix: Perceptron<B>,
+}
+
+/// The sums of bags for each target, before they are mixed.
+pub struct Slots<'a, B: Backend> {
+    network: &'a Network<B>,
+    sums: Vec<Tensor<B, 2>>,
+    /// A column for each sum.
+    log_lengths: Tensor<B, 2>,
+    traits: Tensor<B, 2>,
+}
+
+fn bounded_exp<B: Backend>(exponents: Tensor<B, 2>) -> Tensor<B, 2> {
+    exponents.clamp_max(LARGEST_EXPONENT).exp()
+}
+
+impl<B: Sparse> Network<B> {
+    /// Without a seed, the network is only a frame to load weights into.
+    pub fn new(vocabulary: &Vocabulary, seed: Option<u64>) -> Self {
+        let rng = &mut Rng::with_seed(seed.unwrap_or(0));
+        let mut weights = vec![0.0; SHARED_WEIGHTS + vocabulary.entries.len()];
+        for (class, rarity) in (0..Feature::CLASSES).flat_map(|class| (0..=RARE).map(move |rarity| (class, rarity))) {
+            // Inverse document frequency is the place to start from.
+            weights[rarity_row(class, rarity)] = ((rarity as f32 + 1.0) / 12.0).ln();
+        }
+        let vectors = match seed {
+            Some(_) => random([vocabulary.embedded, LEARNED], 0.1, rng),
+            None => Param::from_tensor(matrix(vec![0.0; vocabulary.embedded * LEARNED], LEARNED)),
+        };
+        let gate_inputs = TIE_TRAITS + 2 * FUNCTION_TRAITS + 2;
+        Self {
+            weights: Param::from_tensor(matrix(weights, 1)),
+            vectors,
+            gates: HEADS.iter().map(|&heads| Perceptron::new(&[gate_inputs, HIDDEN, heads], rng)).collect(),
+            body_mix: Perceptron::new(&[FUNCTION_TRAITS + BODY_SLOTS, HIDDEN, BODY_SLOTS], rng),
+            context_mix: Perceptron::new(&[FUNCTION_TRAITS + SLOTS, HIDDEN, SLOTS], rng),
+        }
+    }
+
+    /// The bags, and the logarithms of their lengths.
+    fn bags(&self, bags: Bags) -> (Tensor<B, 2>, Tensor<B, 2>) {
+        let weights = bounded_exp(bags.weights.ones(bags.members.len()).times(self.weights.val()));
+        let sketch = bags.sketch.with(bags.count * SKETCH, vector(bags.signs)).times(weights.clone());
+        let learned = match bags.embedded_occurrences.is_empty() {
+            true => Tensor::zeros([bags.count, LEARNED], &weights.device()),
+            false => {
+                let weights = Pattern::picking(bags.embedded_occurrences).times(weights.clone());
+                bags.embedded.with(bags.count, weights.reshape([-1])).times(self.vectors.val() * 0.25)
+            }
+        };
+        let squares = bags.members.ones(bags.count).times(weights.clone() * weights);
+        (Tensor::cat(vec![sketch.reshape([bags.count, SKETCH]), learned], 1), (squares + 1e-6).log() / 2)
+    }
+
+    fn gated_sums(&self, kind: usize, ties: Ties, targets: usize, bags: &Tensor<B, 2>, log_lengths: &Tensor<B, 2>) -> Vec<Tensor<B, 2>> {
+        if ties.bags.is_empty() {
+            return vec![Tensor::zeros([targets, DIMENSIONS], &bags.device()); HEADS[kind]];
+        }
+        let traits = matrix::<B>(ties.traits, TIE_TRAITS + 2 * FUNCTION_TRAITS);
+        let is_itself = traits.clone().narrow(1, 0, 1);
+        let [theirs, own] = [ties.bags, ties.own_bags].map(|bags| Pattern::picking(bags).times(log_lengths.clone()));
+        let exponents = self.gates[kind].forward(Tensor::cat(vec![traits, theirs.clone() - 1.5, own - 1.5], 1));
+        let head = |head: usize| {
+            // At the start, the first head is mostly the function, and the others are fair sums.
+            let prior = match (kind, head) {
+                (0, 0) => is_itself.clone() - 1,
+                (0, _) => is_itself.clone() * -2 - theirs.clone(),
+                _ => -theirs.clone(),
+            };
+            let gates = bounded_exp(exponents.clone().narrow(1, head, 1) + prior);
+            ties.pattern.clone().with(targets, gates.reshape([-1])).times(bags.clone())
+        };
+        (0..HEADS[kind]).map(head).collect()
+    }
+
+    pub fn forward(&self, input: Input) -> Slots<'_, B> {
+        let (bags, log_lengths) = self.bags(input.bags);
+        let kinds = input.ties.into_iter().enumerate();
+        let sums = kinds.flat_map(|(kind, ties)| self.gated_sums(kind, ties, input.targets, &bags, &log_lengths));
+        // Each slot is turned by its own amount, so that a feature counts apart in each.
+        let turn = |(slot, sum): (usize, Tensor<B, 2>)| match slot * 101 {
+            0 => sum,
+            shift => Tensor::cat(vec![sum.clone().narrow(1, shift, DIMENSIONS - shift), sum.narrow(1, 0, shift)], 1),
+        };
+        let sums: Vec<_> = sums.enumerate().map(turn).collect();
+        let log_lengths = Tensor::cat(sums.iter().map(|sum| squared_lengths(sum.clone())).collect(), 1).log() / 2;
+        Slots { network: self, sums, log_lengths, traits: matrix(input.target_traits, FUNCTION_TRAITS) }
+    }
+}
+
+impl<B: Sparse> Slots<'_, B> {
+    /// A unit vector for each target.
+    pub fn vectors(&self, scope: Scope) -> Tensor<B, 2> {
+        let (mix, slots) = match scope {
+            Scope::Body => (&self.network.body_mix, BODY_SLOTS),
+            Scope::Context => (&self.network.context_mix, SLOTS),
+        };
+        let log_lengths = self.log_lengths.clone().narrow(1, 0, slots);
+        let exponents = mix.forward(Tensor::cat(vec![self.traits.clone(), log_lengths.clone().clamp_min(-3.0) / 2], 1));
+        let scales = bounded_exp(exponents - log_lengths);
+        let scaled = |slot: usize| self.sums[slot].clone() * (scales.clone().narrow(1, slot, 1) * if slot == 0 { 1.0 } else { 0.4 });
+        unit_rows((1..slots).fold(scaled(0), |mixed, slot| mixed + scaled(slot)))
+    }
+}

@@ -1,0 +1,149 @@
+//! The one training loop: AdamW on a cosine schedule, with validation, checkpoints and resume.
+
+use std::path::{Path, PathBuf};
+
+use burn::module::AutodiffModule;
+use burn::optim::{AdamWConfig, GradientsParams, Optimizer};
+use burn::prelude::*;
+use burn::record::{BinBytesRecorder, FullPrecisionSettings, Record, Recorder};
+use burn::tensor::backend::AutodiffBackend;
+use etymon_core::container::{Array, Format};
+use etymon_core::limits::binary::SIDE_FILE_BYTES;
+use etymon_core::progress::Progress;
+use etymon_core::{About, Error, Result, files};
+use fastrand::Rng;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+const CHECKPOINT: Format = Format { kind: "checkpoint", version: 1 };
+/// The share of the steps over which the learning rate rises.
+const WARM_UP: f64 = 0.05;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Schedule {
+    pub steps: u32,
+    /// Examples in a step.
+    pub batch: u32,
+    pub learning_rate: f64,
+    pub weight_decay: f32,
+    /// Steps between validations. Each also writes a checkpoint.
+    pub validate_every: u32,
+}
+
+/// One run of a schedule.
+pub struct Run<'a> {
+    pub seed: u64,
+    pub device: crate::Device,
+    /// Where to keep the state. A run that finds its own there goes on from it.
+    pub checkpoint: Option<PathBuf>,
+    pub progress: &'a dyn Progress,
+}
+
+pub trait Task<B: AutodiffBackend>: Sync {
+    type Model: AutodiffModule<B>;
+    type Batch: Send;
+
+    /// What `validate` measures.
+    const MEASURE: &str;
+
+    /// Tells this task's data and model from another's, so that no other checkpoint is resumed.
+    fn fingerprint(&self) -> String;
+    fn batch(&self, size: usize, rng: &mut Rng) -> Self::Batch;
+    fn loss(&self, model: &Self::Model, batch: Self::Batch) -> Tensor<B, 1>;
+    /// Higher is better.
+    fn validate(&self, model: &<Self::Model as AutodiffModule<B>>::InnerModule) -> f64;
+}
+
+#[derive(Serialize, Deserialize)]
+struct Position {
+    identity: String,
+    step: u32,
+    best_score: Option<f64>,
+}
+
+impl Schedule {
+    fn rate_at(&self, step: u32) -> f64 {
+        let done = (f64::from(step) + 1.0) / f64::from(self.steps);
+        self.learning_rate * (done / WARM_UP).min(1.0) * (0.505 + 0.495 * (done * std::f64::consts::PI).cos())
+    }
+}
+
+/// Returns the model as it was at its best validation, and that score.
+pub fn train<B: AutodiffBackend, T: Task<B>>(task: &T, mut model: T::Model, schedule: &Schedule, run: &Run) -> Result<(T::Model, f64)> {
+    if schedule.steps == 0 || schedule.batch == 0 || schedule.validate_every == 0 {
+        return Err(Error::new("the recipe", "`steps`, `batch` and `validate_every` must be at least 1"));
+    }
+    let mut optimiser = AdamWConfig::new().with_epsilon(1e-8).with_weight_decay(schedule.weight_decay).init::<B, T::Model>();
+    let identity = format!("{schedule:?}, seed {}, {}", run.seed, task.fingerprint());
+    let mut position = Position { identity, step: 0, best_score: None };
+    let mut best = model.clone();
+    if let Some(path) = run.checkpoint.as_ref().filter(|path| path.exists()) {
+        let records;
+        (position, records) = read_checkpoint(path, &position.identity)?;
+        let [current, earlier, moments] = records;
+        model = model.load_record(decode(current).about(path)?);
+        best = best.load_record(decode(earlier).about(path)?);
+        optimiser = optimiser.load_record(decode(moments).about(path)?);
+        run.progress.note(&format!("resuming at step {}", position.step));
+    }
+    run.progress.stage("training", schedule.steps.into());
+    run.progress.advance(position.step.into());
+
+    // Each step's batch depends on the seed and the step alone, so a resumed run sees the same.
+    let batch_at = |step: u32| task.batch(schedule.batch as usize, &mut Rng::with_seed(Rng::with_seed(run.seed).u64(..) ^ u64::from(step) << 32).fork());
+    let mut losses = Vec::new();
+    while position.step < schedule.steps {
+        let until_validation = schedule.validate_every - position.step % schedule.validate_every;
+        let ahead = until_validation.min(schedule.steps - position.step).min(rayon::current_num_threads() as u32);
+        let batches: Vec<T::Batch> = (position.step..position.step + ahead).into_par_iter().map(batch_at).collect();
+        for batch in batches {
+            let loss = task.loss(&model, batch);
+            let gradients = GradientsParams::from_grads(loss.backward(), &model);
+            model = optimiser.step(schedule.rate_at(position.step), model, gradients);
+            losses.push(loss.inner());
+            position.step += 1;
+            run.progress.advance(1);
+        }
+        if ahead < until_validation && position.step < schedule.steps {
+            continue;
+        }
+
+        let loss = Tensor::cat(std::mem::take(&mut losses), 0).mean().into_scalar().elem::<f64>();
+        if !loss.is_finite() {
+            return Err(Error::new("training", format!("the loss diverged by step {}; lower `learning_rate`", position.step)));
+        }
+        let score = task.validate(&model.valid());
+        run.progress.note(&format!("step {}: loss {loss:.4}, validation {} {score:.4}", position.step, T::MEASURE));
+        if position.best_score.is_none_or(|best| score > best) {
+            (position.best_score, best) = (Some(score), model.clone());
+        }
+        if let Some(path) = &run.checkpoint {
+            let records = [encode(model.clone().into_record()), encode(best.clone().into_record()), encode(optimiser.to_record())];
+            let arrays: Vec<_> = RECORDS.iter().zip(&records).map(|(name, bytes)| Array::of(name, bytes)).collect();
+            files::write_atomically(path, &CHECKPOINT.write(&position, &arrays))?;
+        }
+    }
+    Ok((best, position.best_score.unwrap_or_default()))
+}
+
+const RECORDS: [&str; 3] = ["model", "best", "optimiser"];
+
+fn read_checkpoint(path: &Path, identity: &str) -> Result<(Position, [Vec<u8>; 3])> {
+    let bytes = files::read(path, SIDE_FILE_BYTES)?;
+    let file = CHECKPOINT.read(&bytes).about(path)?;
+    let position: Position = file.header().about(path)?;
+    if position.identity != identity {
+        return Err(Error::new(path, "is from a run with another recipe, seed or corpus; delete it to start afresh"));
+    }
+    let [model, best, optimiser] = RECORDS.map(|name| file.array::<u8>(name).map(Vec::from).about(path));
+    Ok((position, [model?, best?, optimiser?]))
+}
+
+fn encode<B: Backend>(record: impl Record<B>) -> Vec<u8> {
+    BinBytesRecorder::<FullPrecisionSettings>::default().record(record, ()).expect("a record is plain data")
+}
+
+fn decode<B: Backend, R: Record<B>>(bytes: Vec<u8>) -> Result<R, burn::record::RecorderError> {
+    BinBytesRecorder::<FullPrecisionSettings>::default().load(bytes, &Default::default())
+}

@@ -1,0 +1,45 @@
+//! Measures the models on the validation packages of a corpus, each beside a plain baseline.
+
+mod naming;
+mod retrieval;
+mod starts;
+
+use serde::Serialize;
+
+pub use naming::identify;
+pub use retrieval::functions;
+
+/// Figures of one task, in groups.
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub schema: &'static str,
+    pub task: &'static str,
+    /// What the `baseline` of a figure is.
+    pub baseline: &'static str,
+    pub figures: Vec<Figure>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Figure {
+    pub name: String,
+    /// None where the corpus has nothing to measure it on.
+    pub value: Option<f64>,
+    pub baseline: Option<f64>,
+    /// What the figure is a share of.
+    pub count: usize,
+}
+
+impl Report {
+    fn new(task: &'static str, baseline: &'static str, figures: Vec<Figure>) -> Self {
+        Self { schema: "etymon.eval/1", task, baseline, figures }
+    }
+}
+
+fn share(part: usize, whole: usize) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+fn mean(values: impl IntoIterator<Item = Option<f64>>) -> Option<f64> {
+    let known: Vec<f64> = values.into_iter().flatten().collect();
+    (!known.is_empty()).then(|| known.iter().sum::<f64>() / known.len() as f64)
+}

@@ -1,0 +1,120 @@
+//! The result of `identify`, which every output format renders.
+
+use serde::Serialize;
+
+use crate::{Address, Place};
+
+#[derive(Debug, Serialize)]
+pub struct Identification {
+    pub schema: &'static str,
+    pub file: File,
+    /// The largest first.
+    pub libraries: Vec<Library>,
+    /// In address order.
+    pub functions: Vec<Function>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<Explanation>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct File {
+    pub path: String,
+    pub sha256: String,
+    pub format: &'static str,
+    pub arch: &'static str,
+    /// The size of all its functions.
+    pub code_bytes: u64,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Library {
+    pub name: String,
+    /// The indexed versions that fit best. The real one may be in no index.
+    pub versions: Vec<String>,
+    pub functions: usize,
+    /// How many of them are identical to a reference.
+    pub identical: usize,
+    /// Its share of `File::code_bytes`.
+    pub share: f32,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Function {
+    #[serde(flatten)]
+    pub place: Place,
+    pub size: u32,
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub library: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f32>,
+    #[serde(rename = "match", skip_serializing_if = "Option::is_none")]
+    pub likeness: Option<Likeness>,
+    /// It is merely similar, in a library that is otherwise identical to one build.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub modified: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Origin {
+    Symbol,
+    Match,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Likeness {
+    /// The same instructions as a reference, but for addresses.
+    Identical,
+    Similar,
+}
+
+/// Why one function got its name, or none.
+#[derive(Debug, Serialize)]
+pub struct Explanation {
+    /// The function's place in `Identification::functions`.
+    pub function: usize,
+    pub address: Address,
+    /// The likeliest first.
+    pub candidates: Vec<Candidate>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Candidate {
+    pub name: String,
+    pub library: String,
+    pub confidence: f32,
+    /// The cosine of the two vectors.
+    pub similarity: f32,
+    #[serde(rename = "match")]
+    pub likeness: Likeness,
+    pub reference_size: u32,
+    /// Other functions of the file that are named after this library.
+    pub library_functions: usize,
+    /// The named functions around it, and whether the reference has each there too.
+    pub context: Vec<Witness>,
+    /// Another function that is likelier to have this name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub taken_by: Option<Address>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Witness {
+    pub relation: &'static str,
+    pub name: String,
+    pub agrees: bool,
+}
+
+impl Likeness {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Identical => "identical",
+            Self::Similar => "similar",
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Sums the matches up by library: its share, its version, and functions that stand out.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use etymon_index::Catalog;
+
+use super::document::{Function, Library};
+use crate::matcher::Belief;
+
+/// A library is "otherwise identical" to a build with this share of its functions, and this many.
+const OTHERWISE_IDENTICAL: f32 = 0.9;
+const FEWEST_IDENTICAL: usize = 8;
+/// Builds whose counts are within this share of the best fit as well.
+const AS_GOOD: f32 = 0.99;
+/// With this share of identical functions, those tell the version better than names do.
+const TELLING_SHARE: f32 = 0.2;
+
+/// `matches` has an entry for each of `functions`, in which this marks the modified ones.
+pub fn summarise(catalog: &Catalog, matches: &[Option<Belief>], functions: &mut [Function], code_bytes: u64) -> Vec<Library> {
+    let mut members: BTreeMap<u32, Vec<(usize, Belief)>> = BTreeMap::new();
+    for (place, belief) in matches.iter().enumerate().filter_map(|(place, belief)| Some((place, (*belief)?))) {
+        members.entry(catalog.symbol(belief.symbol).library).or_default().push((place, belief));
+    }
+    let mut libraries = Vec::new();
+    for (library, members) in members {
+        let library = &catalog.libraries[library as usize];
+        let per_build = |builds: &dyn Fn(&Belief) -> u32| -> Vec<usize> {
+            (0..u32::BITS).map(|build| members.iter().filter(|(_, belief)| builds(belief) >> build & 1 == 1).count()).collect()
+        };
+        let identical = per_build(&|belief| belief.identical_builds);
+        let most_identical = identical.iter().copied().max().unwrap_or(0);
+        let identical_share = most_identical as f32 / members.len() as f32;
+        if identical_share >= OTHERWISE_IDENTICAL && most_identical >= FEWEST_IDENTICAL {
+            members.iter().for_each(|&(place, belief)| functions[place].modified = belief.identical_builds == 0);
+        }
+
+        let fits = if identical_share >= TELLING_SHARE { identical } else { per_build(&|belief| catalog.symbol(belief.symbol).builds) };
+        let good = AS_GOOD * fits.iter().copied().max().unwrap_or(0) as f32;
+        let fitting = library.builds.iter().zip(fits).filter(|&(_, count)| count as f32 >= good);
+        let mut versions: Vec<String> = fitting.filter_map(|(version, _)| version.clone()).collect();
+        versions.sort_by_cached_key(|version| (numbers(version), version.clone()));
+        versions.dedup();
+
+        let bytes: u64 = members.iter().map(|&(place, _)| u64::from(functions[place].size)).sum();
+        let summary = Library {
+            name: library.name.clone(),
+            versions,
+            functions: members.len(),
+            identical: members.iter().filter(|(_, belief)| belief.identical_builds != 0).count(),
+            share: super::rounded(bytes as f32 / code_bytes.max(1) as f32),
+        };
+        libraries.push((Reverse(bytes), summary));
+    }
+    libraries.sort_by_key(|(bytes, _)| *bytes);
+    libraries.into_iter().map(|(_, library)| library).collect()
+}
+
+fn numbers(version: &str) -> Vec<u64> {
+    version.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok()).collect()
+}

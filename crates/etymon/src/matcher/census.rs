@@ -1,0 +1,112 @@
+//! What the whole program is believed to hold: who claims each name, and which libraries are there.
+
+use etymon_index::NameId;
+use rustc_hash::FxHashMap;
+
+use super::Matching;
+
+/// The two largest values that different functions offered.
+#[derive(Clone, Copy, Default)]
+pub struct Leaders([(f32, u32); 2]);
+
+impl Leaders {
+    fn offer(&mut self, value: f32, function: usize) {
+        let [first, second] = &mut self.0;
+        let new = (value, function as u32);
+        if first.1 == new.1 {
+            first.0 = first.0.max(value);
+        } else if value > first.0 {
+            *second = std::mem::replace(first, new);
+        } else if value > second.0 {
+            *second = new;
+        }
+    }
+
+    /// The best value of any function but `function`, and whose it is.
+    pub fn rival(&self, function: usize) -> (f32, usize) {
+        let (value, holder) = self.0[usize::from(self.0[0].1 as usize == function)];
+        (value, holder as usize)
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Claims {
+    /// The sum of all functions' probabilities of having the name.
+    pub mass: f32,
+    pub probability: Leaders,
+    pub similarity: Leaders,
+}
+
+/// Sums over a library's functions, each weighted by its probability.
+#[derive(Clone, Copy, Default)]
+pub struct Presence {
+    pub functions: f32,
+    pub identical: f32,
+    pub similarity: f32,
+    /// Those large enough not to be alike by chance.
+    pub substantial: f32,
+}
+
+impl Presence {
+    /// What one function adds to its library.
+    pub fn of(matching: &Matching, function: usize) -> Option<(u32, Self)> {
+        let best = matching.best(function)?;
+        // Squared, so that many doubtful matches do not add up to a library.
+        let weight = best.probability * best.probability;
+        let presence = Self {
+            functions: weight,
+            identical: if best.identical_builds != 0 { weight } else { 0.0 },
+            similarity: weight * best.similarity,
+            substantial: if matching.query.profiles[function].effects >= 20 { weight } else { 0.0 },
+        };
+        Some((matching.catalog.symbol(best.symbol).library, presence))
+    }
+
+    pub fn add(&mut self, other: Self, sign: f32) {
+        self.functions = (self.functions + sign * other.functions).max(0.0);
+        self.identical = (self.identical + sign * other.identical).max(0.0);
+        self.similarity += sign * other.similarity;
+        self.substantial = (self.substantial + sign * other.substantial).max(0.0);
+    }
+}
+
+pub struct Census {
+    claims: FxHashMap<NameId, Claims>,
+    /// `Claims::mass` by name, which is asked for far more often.
+    masses: Vec<f32>,
+    pub libraries: Vec<Presence>,
+}
+
+impl Census {
+    pub fn take(matching: &Matching) -> Self {
+        let Matching { catalog, query, beliefs, .. } = matching;
+        let mut claims: FxHashMap<NameId, Claims> = FxHashMap::default();
+        let mut masses = vec![0.0; catalog.symbols().len()];
+        let mut libraries = vec![Presence::default(); catalog.libraries.len()];
+        for (function, beliefs) in beliefs.iter().enumerate() {
+            for belief in beliefs.iter().chain(&query.lookalikes[function]) {
+                let name = catalog.symbol(belief.symbol).name;
+                let claim = claims.entry(name).or_default();
+                claim.mass += belief.probability;
+                claim.probability.offer(belief.probability, function);
+                claim.similarity.offer(belief.similarity, function);
+                masses[name as usize] = claim.mass;
+            }
+            if let Some((library, presence)) = Presence::of(matching, function) {
+                libraries[library as usize].add(presence, 1.0);
+            }
+        }
+        // What the program imports is there too, though not among its functions.
+        query.own_names[query.len()..].iter().flatten().for_each(|&name| masses[name as usize] = 1.0);
+        Self { claims, masses, libraries }
+    }
+
+    pub fn claims(&self, name: NameId) -> Claims {
+        self.claims.get(&name).copied().unwrap_or_default()
+    }
+
+    /// How surely some function or import has the name.
+    pub fn placed(&self, name: NameId) -> f32 {
+        self.masses[name as usize].min(1.0)
+    }
+}

@@ -1,0 +1,131 @@
+//! Decides the names of a program's functions jointly.
+//!
+//! Each stage gathers a few candidates for every function, weighs the evidence for each with a
+//! small network, and leaves beliefs that are the next stage's evidence: of callers, callees,
+//! neighbours, rivals for a name, and the libraries present.
+
+mod census;
+mod evidence;
+mod query;
+mod surroundings;
+
+use etymon_index::{Catalog, NameId, SymbolId};
+use etymon_learn::ranker::Ranker;
+use rayon::prelude::*;
+use smallvec::SmallVec;
+
+use census::Census;
+pub use evidence::EVIDENCE;
+pub use query::Query;
+use surroundings::Surroundings;
+
+/// Functions that are weighed together.
+const CHUNK: usize = 128;
+/// A function whose name is this certain is not weighed again.
+const SETTLED: f32 = 0.9997;
+/// Nor is one whose best name is this unlikely, unless something near it has been named.
+const HOPELESS: f32 = 0.02;
+/// How alike a function must be to a symbol of the same name as its own, to be taken for it.
+const NAMESAKE_SIMILARITY: f32 = 0.5;
+
+#[derive(Debug, Clone, Copy)]
+pub struct Belief {
+    pub symbol: SymbolId,
+    pub probability: f32,
+    pub similarity: f32,
+    /// The builds of the symbol that have exactly the function's code.
+    pub identical_builds: u32,
+}
+
+/// A function's candidates, the likeliest first.
+pub type Beliefs = SmallVec<[Belief; 4]>;
+
+/// The candidates of one function, and a row of evidence for each.
+pub struct Hearing {
+    pub function: usize,
+    pub candidates: Vec<Belief>,
+    pub evidence: Vec<f32>,
+}
+
+pub struct Matching<'a> {
+    pub catalog: &'a Catalog,
+    pub query: Query,
+    pub beliefs: Vec<Beliefs>,
+    stage: usize,
+}
+
+impl<'a> Matching<'a> {
+    pub fn new(catalog: &'a Catalog, query: Query) -> Self {
+        let namesake = |function: usize| {
+            let symbols = query.own_names[function].into_iter().flat_map(|name| catalog.functions_named(name));
+            let compared = symbols.filter_map(|symbol| query.compare(catalog, function, symbol));
+            let best = compared.max_by(|a, b| a.similarity.total_cmp(&b.similarity));
+            best.filter(|best| best.similarity >= NAMESAKE_SIMILARITY).map(|best| Belief { probability: 1.0, ..best })
+        };
+        let beliefs = (0..query.len()).map(|function| namesake(function).into_iter().collect()).collect();
+        Self { catalog, query, beliefs, stage: 0 }
+    }
+
+    /// Runs the stages that remain.
+    pub fn finish(&mut self, ranker: &Ranker) {
+        while self.stage < ranker.stages() {
+            self.advance(ranker);
+        }
+    }
+
+    /// What `judge` makes of each chunk of the hearings of the coming stage.
+    pub fn hear<T: Send>(&self, judge: impl Fn(Vec<Hearing>) -> Vec<T> + Sync) -> Vec<T> {
+        let census = Census::take(self);
+        let is_open = |&function: &usize| !self.query.has_name[function] && self.probability(function) < SETTLED;
+        let open: Vec<usize> = (0..self.query.len()).filter(is_open).collect();
+        let hear_chunk = |chunk: &[usize]| {
+            let mut surroundings = Surroundings::default();
+            let hearings = chunk.iter().filter_map(|&function| {
+                surroundings.survey(self, &census, function);
+                if self.stage > 0 && self.probability(function) < HOPELESS && surroundings.is_blank() {
+                    return None;
+                }
+                let candidates = surroundings.candidates(self, &census);
+                let evidence = evidence::rows(self, &census, &surroundings, &candidates);
+                (!candidates.is_empty()).then_some(Hearing { function, candidates, evidence })
+            });
+            judge(hearings.collect())
+        };
+        open.par_chunks(CHUNK).flat_map_iter(hear_chunk).collect()
+    }
+
+    pub fn advance(&mut self, ranker: &Ranker) {
+        let verdicts = self.hear(|hearings| {
+            let evidence = hearings.iter().flat_map(|hearing| &hearing.evidence).copied().collect();
+            let mut odds = ranker.odds(self.stage, evidence).into_iter();
+            let verdict = |Hearing { function, mut candidates, .. }| {
+                candidates.iter_mut().zip(&mut odds).for_each(|(candidate, odds)| candidate.probability = odds);
+                let total = 1.0 + candidates.iter().map(|candidate| candidate.probability).sum::<f32>();
+                candidates.iter_mut().for_each(|candidate| candidate.probability /= total);
+                candidates.sort_by(|a, b| b.probability.total_cmp(&a.probability));
+                (function, candidates.into_iter().take(4).collect::<Beliefs>())
+            };
+            hearings.into_iter().map(verdict).collect()
+        });
+        for (function, beliefs) in verdicts {
+            self.beliefs[function] = beliefs;
+        }
+        self.stage += 1;
+    }
+
+    pub fn best(&self, function: usize) -> Option<&Belief> {
+        self.beliefs.get(function)?.first()
+    }
+
+    fn probability(&self, function: usize) -> f32 {
+        self.best(function).map_or(0.0, |best| best.probability)
+    }
+
+    /// The name that a function or an import is believed to have, and how firmly.
+    pub fn believed_name(&self, node: usize) -> Option<(NameId, f32)> {
+        match (self.query.own_names[node], self.best(node)) {
+            (Some(name), _) => Some((name, 1.0)),
+            (None, best) => best.map(|best| (self.catalog.symbol(best.symbol).name, best.probability)),
+        }
+    }
+}

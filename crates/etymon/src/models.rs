@@ -1,0 +1,90 @@
+//! The models and the index that are compiled into the program, or a user's retrained ones.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use etymon_binary::DESCRIPTION_VERSION;
+use etymon_core::limits::binary::SIDE_FILE_BYTES;
+use etymon_core::program::Program;
+use etymon_core::{About, Result, files};
+use etymon_index::{Catalog, Profile, Signature};
+use etymon_learn::functions::{DIMENSIONS, Encoder, Scope};
+use etymon_learn::ranker::Ranker;
+
+use crate::matcher::EVIDENCE;
+
+const _: () = assert!(DIMENSIONS == Signature::BITS);
+
+pub(crate) struct Asset {
+    pub file: &'static str,
+    shipped: &'static [u8],
+}
+
+/// Arrays are read in place, so their file must start on a word.
+#[repr(C, align(64))]
+struct Aligned<Bytes: ?Sized>(Bytes);
+
+macro_rules! asset {
+    ($file:literal) => {{
+        static BYTES: &Aligned<[u8]> = &Aligned(*include_bytes!(concat!("../assets/", $file)));
+        Asset { file: $file, shipped: &BYTES.0 }
+    }};
+}
+
+pub(crate) static ENCODER: Asset = asset!("functions.safetensors");
+pub(crate) static MATCHER: Asset = asset!("matcher.safetensors");
+pub(crate) static INDEX: [Asset; 2] = [asset!("index-vectors.safetensors"), asset!("index-symbols.safetensors")];
+
+/// Where models come from. The default is what ships.
+#[derive(Debug, Clone, Default)]
+pub struct Models {
+    /// Files in this folder, as `etymon train` writes them, take the place of the shipped ones.
+    pub folder: Option<PathBuf>,
+}
+
+impl Models {
+    /// The asset's bytes, and what to call it in an error.
+    fn bytes(&self, asset: &Asset) -> Result<(Cow<'static, [u8]>, PathBuf)> {
+        if let Some(folder) = &self.folder {
+            std::fs::read_dir(folder).about(folder)?;
+            let path = folder.join(asset.file);
+            if path.exists() {
+                return Ok((files::read(&path, SIDE_FILE_BYTES)?.into(), path));
+            }
+        }
+        Ok((asset.shipped.into(), format!("the shipped {}", asset.file).into()))
+    }
+
+    pub(crate) fn encoder(&self) -> Result<Encoder> {
+        let (bytes, path) = self.bytes(&ENCODER)?;
+        Encoder::read(&bytes).about(path)
+    }
+
+    pub(crate) fn matcher(&self) -> Result<Ranker> {
+        let (bytes, path) = self.bytes(&MATCHER)?;
+        Ranker::read(&bytes, EVIDENCE).about(path)
+    }
+
+    pub(crate) fn builtin_index(&self, encoder: &Encoder) -> Result<Catalog> {
+        let ((vectors, path), (symbols, _)) = (self.bytes(&INDEX[0])?, self.bytes(&INDEX[1])?);
+        let files = [vectors, symbols].map(|bytes| match bytes {
+            Cow::Borrowed(bytes) => bytes,
+            Cow::Owned(bytes) => bytes.leak(),
+        });
+        Catalog::read(files, &vector_space(encoder), self.folder.is_some()).about(path)
+    }
+}
+
+pub(crate) fn read_encoder(path: &Path) -> Result<Encoder> {
+    Encoder::read(&files::read(path, SIDE_FILE_BYTES)?).about(path)
+}
+
+/// Vectors can be compared only if this is the same for both.
+pub(crate) fn vector_space(encoder: &Encoder) -> String {
+    format!("{}-{DESCRIPTION_VERSION}", encoder.id)
+}
+
+pub(crate) fn profiles(encoder: &Encoder, program: &Program) -> Vec<Profile> {
+    let signatures = encoder.embed(program, Scope::Body, Signature::of);
+    program.functions.iter().zip(signatures).map(|(function, signature)| Profile::new(function, signature)).collect()
+}

@@ -1,0 +1,111 @@
+//! Trains the models of `identify`, and makes its built-in index. Each step writes into one
+//! folder of models, and reads what the earlier steps left there.
+
+mod matcher;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use etymon_core::corpus::{self, Entry, Split};
+use etymon_core::limits::binary::SIDE_FILE_BYTES;
+use etymon_core::progress::Progress;
+use etymon_core::{About, Result, files};
+use etymon_learn::{Run, functions};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use etymon_learn::Device;
+pub use matcher::{Corpora, matcher};
+
+use crate::models::{self, ENCODER, INDEX};
+use crate::{Models, cases, samples};
+
+pub struct Options<'a> {
+    /// The folder of models.
+    pub output: &'a Path,
+    /// In place of the recipe of the shipped model.
+    pub recipe: Option<&'a Path>,
+    pub seed: u64,
+    pub device: Device,
+    pub progress: &'a dyn Progress,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Trained {
+    pub schema: &'static str,
+    pub files: Vec<PathBuf>,
+    /// What the files are, what they were made from, and how they validated.
+    pub card: String,
+}
+
+impl Options<'_> {
+    /// The recipe, and its text. Fails early on what would otherwise fail after a long run.
+    fn begin<T: DeserializeOwned>(&self, shipped: &str) -> Result<(T, String)> {
+        self.device.check()?;
+        let text = match self.recipe {
+            Some(path) => String::from_utf8(files::read(path, SIDE_FILE_BYTES)?).about(path)?,
+            None => shipped.to_owned(),
+        };
+        let recipe = toml::from_str(&text).map_err(|error| error.message().to_owned());
+        let recipe = recipe.about(self.recipe.unwrap_or(Path::new("the recipe")))?;
+        fs::create_dir_all(self.output).about(self.output)?;
+        Ok((recipe, text))
+    }
+
+    fn run(&self, name: &str) -> Run<'_> {
+        let checkpoint = Some(self.output.join(format!("{name}.checkpoint")));
+        Run { seed: self.seed, device: self.device, checkpoint, progress: self.progress }
+    }
+}
+
+/// Writes the results, and only then removes the checkpoints of `runs`.
+fn finish(folder: &Path, results: &[(&str, &[u8])], runs: &[Run], card: String) -> Result<Trained> {
+    let write = |(name, bytes): &(&str, &[u8])| files::write_atomically(&folder.join(name), bytes).map(|()| folder.join(name));
+    let files = results.iter().map(write).collect::<Result<_>>()?;
+    for checkpoint in runs.iter().filter_map(|run| run.checkpoint.as_ref()) {
+        fs::remove_file(checkpoint).about(checkpoint)?;
+    }
+    Ok(Trained { schema: "etymon.train/1", files, card })
+}
+
+/// The packages of a corpus with their licences, by split.
+fn credits(folder: &Path) -> Result<String> {
+    let entries = corpus::read(folder)?;
+    let list = |split: Split| {
+        let credit = |entry: &Entry| format!("{} ({})", entry.package, entry.licence);
+        let packages: BTreeSet<String> = entries.iter().filter(|entry| entry.split == split).map(credit).collect();
+        Vec::from_iter(packages).join(", ")
+    };
+    Ok(format!("Trained on: {}.\n\nValidated on: {}.", list(Split::Train), list(Split::Validation)))
+}
+
+/// Trains the function encoder on a corpus of packages that were each built several ways.
+pub fn functions(corpus: &Path, options: &Options) -> Result<Trained> {
+    let (recipe, recipe_text) = options.begin(include_str!("../../recipes/functions.toml"))?;
+    let credits = credits(corpus)?;
+    let packages = samples::packages(samples::load(corpus, |_| true, options.progress, |sample| sample)?);
+    let run = options.run("functions");
+    let mut card = String::new();
+    let model = functions::train(&packages, &recipe, &run, |score| {
+        card = format!(
+            "Function encoder. Recall@1 among 1,024 neighbouring functions of held-out packages: {score:.3}.\n\n\
+             {credits}\n\nRecipe, with seed {}:\n{recipe_text}",
+            options.seed
+        );
+        card.clone()
+    })?;
+    finish(options.output, &[(ENCODER.file, &model)], &[run], card)
+}
+
+/// Makes a built-in index of every file of a corpus. Its packages are the libraries.
+pub fn index(corpus: &Path, output: &Path, progress: &dyn Progress) -> Result<Trained> {
+    fs::create_dir_all(output).about(output)?;
+    let encoder = Models { folder: Some(output.to_owned()) }.encoder()?;
+    let references = cases::load(corpus, |_| true, &encoder, progress)?;
+    let catalog = cases::catalog(&references);
+    let [vectors, symbols] = catalog.write(&models::vector_space(&encoder));
+    let functions: usize = catalog.libraries.iter().map(|library| library.symbols.len()).sum();
+    let card = format!("Built-in index: {functions} functions of {} libraries, from {} files.", catalog.libraries.len(), references.len());
+    finish(output, &[(INDEX[0].file, &vectors), (INDEX[1].file, &symbols)], &[], card)
+}
