@@ -1,5 +1,6 @@
 //! What every other crate shares. It knows no input format.
 
+pub mod corpus;
 mod error;
 pub mod files;
 pub mod limits;
