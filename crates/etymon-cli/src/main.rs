@@ -22,12 +22,17 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Make data to learn from, with a compiler
+    Corpus(commands::corpus::Arguments),
+}
 
 fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let threads = arguments.threads.map_or(0, usize::from);
     rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
-    match arguments.command {}
+    match arguments.command {
+        Command::Corpus(arguments) => commands::corpus::run(arguments),
+    }
 }
 
 fn main() -> ExitCode {

@@ -1,1 +1,4 @@
 //! Compilers and interpreters as teachers and checkers. No other crate starts a process.
+
+pub mod binaries;
+mod process;

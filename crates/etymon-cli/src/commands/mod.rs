@@ -1,1 +1,3 @@
 //! One file per command: its arguments, and the rendering of its result.
+
+pub mod corpus;

@@ -1,0 +1,109 @@
+//! `etymon corpus KIND`: make data with a compiler.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Subcommand, ValueEnum};
+use etymon::corpus::binaries::{self, Options, Summary};
+use etymon::text::printable;
+
+use crate::batch::{Tally, write_json_line};
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(subcommand)]
+    kind: Kind,
+}
+
+#[derive(Subcommand)]
+enum Kind {
+    /// Fetch pinned packages, and build each several ways or take its ready files
+    Binaries(Binaries),
+}
+
+#[derive(Args)]
+struct Binaries {
+    /// The packages and their recipes, as TOML. Its scripts are run, so it must be trusted
+    manifest: PathBuf,
+    /// The corpus's folder. What is already built there is kept
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Where to keep fetched packages [default: .cache in the corpus's folder]
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+    /// Decides the sampled ways of building
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Build only this package; may be repeated
+    #[arg(long, value_name = "NAME")]
+    only: Vec<String>,
+    /// Build only this configuration, such as gcc12-O0; may be repeated
+    #[arg(long = "config", value_name = "NAME")]
+    configs: Vec<String>,
+    /// How long each compiler, client or script may run
+    #[arg(long, value_name = "SECONDS", default_value_t = 900, value_parser = clap::value_parser!(u32).range(1..))]
+    time_limit: u32,
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Table,
+    Json,
+}
+
+pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
+    let Kind::Binaries(arguments) = arguments.kind;
+    let options = Options {
+        manifest: arguments.manifest,
+        cache: arguments.cache.unwrap_or_else(|| arguments.output.join(".cache")),
+        output: arguments.output,
+        seed: arguments.seed,
+        only: arguments.only,
+        configs: arguments.configs,
+        time_limit: Duration::from_secs(arguments.time_limit.into()),
+    };
+    let mut tally = Tally::default();
+    // The corpus is the result that counts, so a closed pipe only ends the report.
+    let mut reported = Ok(());
+    let mut needs_heading = true;
+    binaries::build(&options, |result| {
+        let Some(summary) = tally.record(result) else { return };
+        warn_of_skipped_sources(&summary);
+        if reported.is_ok() {
+            let out = &mut io::stdout().lock();
+            reported = match arguments.format {
+                Format::Table => write_row(out, &summary, std::mem::take(&mut needs_heading)),
+                Format::Json => write_json_line(out, &summary),
+            };
+        }
+    })?;
+    reported?;
+    Ok(tally)
+}
+
+fn warn_of_skipped_sources(summary: &Summary) {
+    let fresh = summary.builds.iter().filter(|build| !build.cached);
+    if let Some(build) = fresh.max_by_key(|build| build.skipped.len())
+        && let Some(first) = build.skipped.first()
+    {
+        let (package, config, count) = (&summary.package, &build.config, build.skipped.len());
+        eprintln!("warning: {package}: {config}: {count} skipped, first {}", printable(first));
+    }
+}
+
+fn write_row(out: &mut impl Write, summary: &Summary, with_heading: bool) -> io::Result<()> {
+    let mut write = |[package, version, builds, cached, functions]: [&str; 5]| {
+        writeln!(out, "{package:<20} {version:<14} {builds:>6} {cached:>6} {functions:>9}")
+    };
+    if with_heading {
+        write(["PACKAGE", "VERSION", "BUILDS", "CACHED", "FUNCTIONS"])?;
+    }
+    let cached = summary.builds.iter().filter(|build| build.cached).count();
+    let functions = summary.builds.iter().map(|build| build.functions).max().unwrap_or(0);
+    let [builds, cached, functions] =
+        [summary.builds.len(), cached, functions].map(|count| count.to_string());
+    write([&summary.package, &summary.version, &builds, &cached, &functions])
+}

@@ -1,0 +1,4 @@
+//! Makes data to learn from, with a compiler as the teacher.
+
+pub use etymon_compile::binaries;
+pub use etymon_core::corpus::{Entry, LIST, Split, read};
