@@ -66,7 +66,7 @@ impl Clients<'_> {
         let root = subfolder(&self.state, "conda")?;
         let _alone = folders::lock(&root)?;
         let mut mamba = command("micromamba");
-        mamba.args(["create", "--quiet", "--yes", "--no-deps", "--download-only", "--name=unused"]);
+        mamba.args(["create", "--yes", "--no-deps", "--download-only", "--prefix=./unused"]);
         mamba.args(["--platform=linux-64", "--override-channels", "--channel=conda-forge"]);
         mamba.arg("--root-prefix").arg(&root).env("CONDA_PKGS_DIRS", root.join("pkgs"));
         self.run(mamba.arg(format!("{}=={}", pin.name, pin.version)), pin)?;
