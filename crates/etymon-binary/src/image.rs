@@ -100,7 +100,8 @@ impl Image<'_> {
 
     /// The bytes from `address` to the end of its segment; none if it is in no segment.
     pub fn bytes_from(&self, address: u64) -> &[u8] {
-        let bytes = self.segment_at(address).and_then(|s| s.bytes.get((address - s.address) as usize..));
+        let bytes =
+            self.segment_at(address).and_then(|s| s.bytes.get((address - s.address) as usize..));
         bytes.unwrap_or_default()
     }
 
@@ -127,7 +128,8 @@ impl Image<'_> {
     }
 
     pub fn is_constant(&self, address: u64) -> bool {
-        self.segment_at(address).is_some_and(|s| !s.writable) || self.relocated_constants.contains(&address)
+        self.segment_at(address).is_some_and(|s| !s.writable)
+            || self.relocated_constants.contains(&address)
     }
 
     /// Whether a number written in an instruction is an address.

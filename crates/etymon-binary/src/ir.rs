@@ -52,10 +52,18 @@ pub enum Operator {
 pub enum Condition {
     Equal,
     NotEqual,
-    Less { signed: bool },
-    LessOrEqual { signed: bool },
-    Greater { signed: bool },
-    GreaterOrEqual { signed: bool },
+    Less {
+        signed: bool,
+    },
+    LessOrEqual {
+        signed: bool,
+    },
+    Greater {
+        signed: bool,
+    },
+    GreaterOrEqual {
+        signed: bool,
+    },
     /// Overflow or parity.
     Other,
 }
@@ -63,16 +71,47 @@ pub enum Condition {
 /// A `width` is in bytes.
 #[derive(Debug, Clone, Copy)]
 pub enum Instruction {
-    Copy { to: Register, from: Operand },
-    Load { to: Register, base: Operand, offset: i32, width: u8 },
-    Store { base: Operand, offset: i32, value: Operand, width: u8 },
-    Compute { operator: Operator, to: Register, left: Operand, right: Operand, width: u8 },
+    Copy {
+        to: Register,
+        from: Operand,
+    },
+    Load {
+        to: Register,
+        base: Operand,
+        offset: i32,
+        width: u8,
+    },
+    Store {
+        base: Operand,
+        offset: i32,
+        value: Operand,
+        width: u8,
+    },
+    Compute {
+        operator: Operator,
+        to: Register,
+        left: Operand,
+        right: Operand,
+        width: u8,
+    },
     /// Remembers two values for the conditions that follow.
-    Compare { left: Operand, right: Operand },
-    Truth { to: Register, condition: Condition },
+    Compare {
+        left: Operand,
+        right: Operand,
+    },
+    Truth {
+        to: Register,
+        condition: Condition,
+    },
     /// Copies if the condition holds.
-    Select { to: Register, from: Operand, condition: Condition },
-    Call { target: Operand },
+    Select {
+        to: Register,
+        from: Operand,
+        condition: Condition,
+    },
+    Call {
+        target: Operand,
+    },
     SystemCall,
 }
 

@@ -2,6 +2,8 @@
 
 mod batch;
 mod commands;
+mod options;
+mod progress;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
@@ -9,6 +11,9 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use batch::Tally;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Tells what a piece of code is.
 #[derive(Parser)]
@@ -22,12 +27,33 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Name the functions of a stripped binary, and find the libraries in it
+    Identify(commands::identify::Arguments),
+    /// Remember functions with their names, for `identify`
+    Index(commands::index::Arguments),
+    /// Print a vector for each function
+    Embed(commands::embed::Arguments),
+    /// Make data to learn from, with a compiler
+    Corpus(commands::corpus::Arguments),
+    /// Train a model on a corpus
+    Train(commands::train::Arguments),
+    /// Measure a job on inputs whose right answers are known
+    #[command(subcommand)]
+    Eval(commands::eval::Task),
+}
 
 fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let threads = arguments.threads.map_or(0, usize::from);
     rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
-    match arguments.command {}
+    match arguments.command {
+        Command::Identify(arguments) => commands::identify::run(arguments),
+        Command::Index(arguments) => commands::index::run(arguments),
+        Command::Embed(arguments) => commands::embed::run(arguments),
+        Command::Corpus(arguments) => commands::corpus::run(arguments),
+        Command::Train(arguments) => commands::train::run(arguments),
+        Command::Eval(task) => commands::eval::run(task),
+    }
 }
 
 fn main() -> ExitCode {

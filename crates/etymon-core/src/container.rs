@@ -46,11 +46,19 @@ impl<'a> Array<'a> {
             4 => (Dtype::U32, 4),
             _ => (Dtype::U64, 8),
         };
-        Self { name, element, shape: vec![items.len(), size_of::<T>() / word], bytes: bytemuck::cast_slice(items) }
+        Self {
+            name,
+            element,
+            shape: vec![items.len(), size_of::<T>() / word],
+            bytes: bytemuck::cast_slice(items),
+        }
     }
 }
 
-fn checksum<'a>(header: &serde_json::Value, arrays: impl Iterator<Item = (&'a str, &'a [u8])>) -> String {
+fn checksum<'a>(
+    header: &serde_json::Value,
+    arrays: impl Iterator<Item = (&'a str, &'a [u8])>,
+) -> String {
     let mut arrays: Vec<_> = arrays.collect();
     arrays.sort_unstable_by_key(|&(name, _)| name);
     let mut hash = Xxh3::new();
@@ -77,7 +85,10 @@ impl Format {
     pub fn read(self, bytes: &[u8]) -> Result<Container<'_>, String> {
         let container = self.read_trusted(bytes)?;
         let arrays: Vec<_> = container.arrays.iter().collect();
-        let found = checksum(&container.envelope.header, arrays.iter().map(|(name, view)| (*name, view.data())));
+        let found = checksum(
+            &container.envelope.header,
+            arrays.iter().map(|(name, view)| (*name, view.data())),
+        );
         if found != container.envelope.checksum {
             return Err(format!("the {} is damaged: its checksum does not match", self.kind));
         }
@@ -87,7 +98,8 @@ impl Format {
     /// Opens a file that is compiled into the program, without touching its arrays.
     pub fn read_trusted(self, bytes: &[u8]) -> Result<Container<'_>, String> {
         let Self { kind, version } = self;
-        let damaged = |cause: &dyn std::fmt::Display| format!("not a whole etymon {kind} ({cause})");
+        let damaged =
+            |cause: &dyn std::fmt::Display| format!("not a whole etymon {kind} ({cause})");
         let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(|error| damaged(&error))?;
         let envelope = metadata.metadata().as_ref().and_then(|metadata| metadata.get(HEADER_KEY));
         let envelope = envelope.ok_or_else(|| damaged(&"it has no header"))?;
@@ -96,9 +108,15 @@ impl Format {
             return Err(format!("this is an etymon {}, and not a {kind}", envelope.kind));
         }
         if envelope.version > version {
-            return Err(format!("the {kind} has format version {}, and needs a newer etymon", envelope.version));
+            return Err(format!(
+                "the {kind} has format version {}, and needs a newer etymon",
+                envelope.version
+            ));
         }
-        Ok(Container { envelope, arrays: SafeTensors::deserialize(bytes).map_err(|error| damaged(&error))? })
+        Ok(Container {
+            envelope,
+            arrays: SafeTensors::deserialize(bytes).map_err(|error| damaged(&error))?,
+        })
     }
 }
 
@@ -114,15 +132,18 @@ impl<'a> Container<'a> {
     }
 
     pub fn header<T: DeserializeOwned>(&self) -> Result<T, String> {
-        T::deserialize(&self.envelope.header).map_err(|error| format!("its header is damaged: {error}"))
+        T::deserialize(&self.envelope.header)
+            .map_err(|error| format!("its header is damaged: {error}"))
     }
 
     /// An array, in place if it is aligned.
     pub fn array<T: Pod>(&self, name: &str) -> Result<Cow<'a, [T]>, String> {
-        let bytes = self.arrays.tensor(name).map_err(|_| format!("it has no array `{name}`"))?.data();
+        let bytes =
+            self.arrays.tensor(name).map_err(|_| format!("it has no array `{name}`"))?.data();
         if !bytes.len().is_multiple_of(size_of::<T>()) {
             return Err(format!("its array `{name}` has the wrong size"));
         }
-        Ok(bytemuck::try_cast_slice(bytes).map_or_else(|_| Cow::Owned(bytemuck::pod_collect_to_vec(bytes)), Cow::Borrowed))
+        Ok(bytemuck::try_cast_slice(bytes)
+            .map_or_else(|_| Cow::Owned(bytemuck::pod_collect_to_vec(bytes)), Cow::Borrowed))
     }
 }

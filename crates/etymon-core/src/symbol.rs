@@ -1,6 +1,7 @@
 //! When two linker symbols name the same source function.
 
-const COMPILER_SUFFIXES: [&str; 7] = ["isra", "part", "constprop", "llvm", "lto_priv", "localalias", "specialized"];
+const COMPILER_SUFFIXES: [&str; 7] =
+    ["isra", "part", "constprop", "llvm", "lto_priv", "localalias", "specialized"];
 
 /// `symbol` without its version, and without what compilers add to a clone or a split-off part.
 pub fn source_name(symbol: &str) -> &str {
@@ -26,7 +27,9 @@ mod tests {
 
     #[test]
     fn clones_and_versions_share_their_source_name() {
-        for symbol in ["f", "f.isra.0", "f.part.0.constprop.1", "f@@GLIBC_2.2.5", "__GI_f", "f.llvm.123"] {
+        for symbol in
+            ["f", "f.isra.0", "f.part.0.constprop.1", "f@@GLIBC_2.2.5", "__GI_f", "f.llvm.123"]
+        {
             assert_eq!(source_name(symbol), "f");
         }
         assert_eq!(source_name("main.run"), "main.run");

@@ -112,7 +112,8 @@ impl Catalog {
     /// Two files, so that each is small enough for a package.
     pub fn write(&self, encoder: &str) -> [Vec<u8>; 2] {
         let header = Header { encoder: encoder.into(), libraries: self.libraries.clone() };
-        let vectors = [Array::of("signatures", &self.signatures), Array::of("variants", &self.variants)];
+        let vectors =
+            [Array::of("signatures", &self.signatures), Array::of("variants", &self.variants)];
         let symbols = [
             Array::of("symbols", &self.symbols),
             Array::of("names", &self.names),
@@ -145,7 +146,9 @@ impl Catalog {
             edges: symbols.array("edges")?,
             incoming: OnceLock::new(),
         };
-        if catalog.symbols.last().map_or(0, |last| last.variants_end as usize) != catalog.variants.len() {
+        if catalog.symbols.last().map_or(0, |last| last.variants_end as usize)
+            != catalog.variants.len()
+        {
             return Err("the two files of the built-in index are from different runs".into());
         }
         Ok(catalog)
@@ -162,7 +165,8 @@ impl Catalog {
 
     #[inline]
     fn span(&self, id: SymbolId, end: impl Fn(&Symbol) -> u32) -> Range<usize> {
-        id.checked_sub(1).map_or(0, |before| end(self.symbol(before))) as usize..end(self.symbol(id)) as usize
+        id.checked_sub(1).map_or(0, |before| end(self.symbol(before))) as usize
+            ..end(self.symbol(id)) as usize
     }
 
     pub(crate) fn name_bytes(&self, id: SymbolId) -> &[u8] {
@@ -179,12 +183,16 @@ impl Catalog {
 
     pub fn find_name(&self, name: &str) -> Option<NameId> {
         let first = self.by_name.partition_point(|&id| self.name_bytes(id) < name.as_bytes());
-        self.by_name.get(first).filter(|&&id| self.name_bytes(id) == name.as_bytes()).map(|_| first as NameId)
+        self.by_name
+            .get(first)
+            .filter(|&&id| self.name_bytes(id) == name.as_bytes())
+            .map(|_| first as NameId)
     }
 
     /// The symbols with a name, other than imports.
     pub fn functions_named(&self, name: NameId) -> impl Iterator<Item = SymbolId> {
-        let is_function = move |&id: &SymbolId| self.symbol(id).name == name && self.symbol(id).builds != 0;
+        let is_function =
+            move |&id: &SymbolId| self.symbol(id).name == name && self.symbol(id).builds != 0;
         self.by_name[name as usize..].iter().copied().take_while(is_function)
     }
 

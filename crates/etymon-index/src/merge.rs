@@ -49,7 +49,8 @@ impl Catalog {
         let mut by_name = std::mem::take(&mut self.by_name).into_owned();
         by_name.extend(by_name.len() as SymbolId..self.symbols.len() as SymbolId);
         by_name.sort_by_key(|&id| (self.name_bytes(id), self.symbol(id).builds == 0));
-        let groups: Vec<_> = by_name.chunk_by(|&a, &b| self.name_bytes(a) == self.name_bytes(b)).collect();
+        let groups: Vec<_> =
+            by_name.chunk_by(|&a, &b| self.name_bytes(a) == self.name_bytes(b)).collect();
         let mut name = 0;
         for group in groups {
             group.iter().for_each(|&id| self.symbols.to_mut()[id as usize].name = name);
@@ -70,11 +71,15 @@ impl Catalog {
             merger.add(reference, 1 << known.unwrap_or(builds.len() - 1));
         }
         let drafts = merger.drafts;
-        let functions: Vec<usize> = std::iter::successors(drafts[0].next, |&draft| drafts[draft].next).collect();
+        let functions: Vec<usize> =
+            std::iter::successors(drafts[0].next, |&draft| drafts[draft].next).collect();
         let imports = (1..drafts.len()).filter(|&draft| drafts[draft].builds == 0);
         let order: Vec<usize> = functions.iter().copied().chain(imports).collect();
         let first = self.symbols.len() as SymbolId;
-        assert!(self.symbols.len() + order.len() < Edge::SYMBOLS, "more symbols than memory could hold");
+        assert!(
+            self.symbols.len() + order.len() < Edge::SYMBOLS,
+            "more symbols than memory could hold"
+        );
         let mut ids = vec![0; drafts.len()];
         order.iter().zip(first..).for_each(|(&draft, id)| ids[draft] = id);
 
@@ -82,23 +87,44 @@ impl Catalog {
             self.names.to_mut().extend(draft.name.as_bytes());
             for form in &draft.forms {
                 self.signatures.to_mut().push(form.signature);
-                self.variants.to_mut().push(Variant { symbol, size: form.size, effects: form.effects });
+                self.variants.to_mut().push(Variant {
+                    symbol,
+                    size: form.size,
+                    effects: form.effects,
+                });
             }
-            self.exact.to_mut().extend(draft.hashes.iter().map(|(&hash, &builds)| Exact { hash, symbol, builds }));
-            let mut edges: Vec<_> = draft.edges.iter().map(|(&(relation, to), &builds)| (relation, ids[to], builds)).collect();
+            self.exact.to_mut().extend(draft.hashes.iter().map(|(&hash, &builds)| Exact {
+                hash,
+                symbol,
+                builds,
+            }));
+            let mut edges: Vec<_> = draft
+                .edges
+                .iter()
+                .map(|(&(relation, to), &builds)| (relation, ids[to], builds))
+                .collect();
             edges.sort_unstable();
             self.edges.to_mut().extend(edges.into_iter().map(|(relation, to, builds)| {
                 let usual = 3 * builds.count_ones() > 2 * draft.builds.count_ones();
                 Edge::new(to, Relation::ALL[usize::from(relation)], usual)
             }));
-            let [name_end, variants_end, edges_end] = [self.names.len(), self.variants.len(), self.edges.len()].map(|end| end as u32);
+            let [name_end, variants_end, edges_end] =
+                [self.names.len(), self.variants.len(), self.edges.len()].map(|end| end as u32);
             let library = self.libraries.len() as u32;
-            self.symbols.to_mut().push(Symbol { name: 0, builds: draft.builds, name_end, variants_end, edges_end, library });
+            self.symbols.to_mut().push(Symbol {
+                name: 0,
+                builds: draft.builds,
+                name_end,
+                variants_end,
+                edges_end,
+                library,
+            });
         }
         self.libraries.push(Library {
             name: name.to_owned(),
             symbols: first..first + functions.len() as SymbolId,
-            usual_size: drafts.iter().map(|draft| draft.builds.count_ones()).sum::<u32>() / builds.len() as u32,
+            usual_size: drafts.iter().map(|draft| draft.builds.count_ones()).sum::<u32>()
+                / builds.len() as u32,
             builds: builds.iter().take(LAST_BUILD).map(|build| build.version.clone()).collect(),
         });
     }
@@ -114,7 +140,9 @@ impl<'a> Merger<'a> {
 
     fn add(&mut self, reference: &'a Reference, build: u32) {
         let mut previous = 0;
-        for (name, profile) in reference.names.iter().zip(&reference.profiles).filter(|(name, _)| !name.is_empty()) {
+        for (name, profile) in
+            reference.names.iter().zip(&reference.profiles).filter(|(name, _)| !name.is_empty())
+        {
             let place = self.place(name);
             // A name that is new in this build goes after the one that it follows here.
             if self.drafts[place].builds == 0 {
@@ -124,7 +152,10 @@ impl<'a> Merger<'a> {
             let draft = &mut self.drafts[place];
             draft.builds |= build;
             *draft.hashes.entry(profile.hash).or_default() |= build;
-            let is_new = draft.forms.iter().all(|form| form.signature.distance(&profile.signature) > SAME_FORM);
+            let is_new = draft
+                .forms
+                .iter()
+                .all(|form| form.signature.distance(&profile.signature) > SAME_FORM);
             if is_new && draft.forms.len() < FORMS {
                 draft.forms.push(*profile);
             }

@@ -35,7 +35,8 @@ impl Best {
     #[inline(always)]
     fn offer(&mut self, new: Neighbour) {
         if new < self.0[NEAREST - 1] {
-            let same = self.0.iter().position(|old| old.symbol == new.symbol && old.distance < FURTHEST);
+            let same =
+                self.0.iter().position(|old| old.symbol == new.symbol && old.distance < FURTHEST);
             let replaced = &mut self.0[same.unwrap_or(NEAREST - 1)];
             if new < *replaced {
                 *replaced = new;
@@ -59,7 +60,9 @@ impl Buckets {
             1501..=12_000 => 12,
             _ => 16,
         };
-        let keys = |query: Signature| (0..Signature::bands(bits)).map(move |band| band << bits | query.band(band, bits));
+        let keys = |query: Signature| {
+            (0..Signature::bands(bits)).map(move |band| band << bits | query.band(band, bits))
+        };
         let mut starts = vec![0; (Signature::bands(bits) << bits) + 2];
         queries.iter().copied().flat_map(keys).for_each(|key| starts[key + 2] += 1);
         (2..starts.len()).for_each(|place| starts[place] += starts[place - 1]);
@@ -74,10 +77,20 @@ impl Buckets {
     }
 }
 
-#[multiversion(targets("x86_64+avx512f+avx512vl+avx512vpopcntdq+popcnt", "x86_64+avx2+popcnt", "x86_64+popcnt"))]
-fn scan(signatures: &[Signature], variants: &[Variant], queries: &[Signature], buckets: Option<&Buckets>) -> Vec<Best> {
+#[multiversion(targets(
+    "x86_64+avx512f+avx512vl+avx512vpopcntdq+popcnt",
+    "x86_64+avx2+popcnt",
+    "x86_64+popcnt"
+))]
+fn scan(
+    signatures: &[Signature],
+    variants: &[Variant],
+    queries: &[Signature],
+    buckets: Option<&Buckets>,
+) -> Vec<Best> {
     let mut best = vec![Best::NONE; queries.len()];
-    let mut met = vec![0; buckets.map_or(0, |buckets| (Signature::bands(buckets.bits) + 1) * BUCKET)];
+    let mut met =
+        vec![0; buckets.map_or(0, |buckets| (Signature::bands(buckets.bits) + 1) * BUCKET)];
     for (signature, &Variant { symbol, .. }) in signatures.iter().zip(variants) {
         let Some(Buckets { bits, starts, queries: members }) = buckets else {
             for (query, best) in queries.iter().zip(&mut best) {
@@ -92,7 +105,8 @@ fn scan(signatures: &[Signature], variants: &[Variant], queries: &[Signature], b
             // Most buckets hold a few, and copying a fixed number saves a branch that cannot be predicted.
             match members.get(start..start + 4).filter(|_| length <= 4) {
                 Some(few) => met[count..count + 4].copy_from_slice(few),
-                None => met[count..][..length.min(BUCKET)].copy_from_slice(&members[start..][..length.min(BUCKET)]),
+                None => met[count..][..length.min(BUCKET)]
+                    .copy_from_slice(&members[start..][..length.min(BUCKET)]),
             }
             count += length.min(BUCKET);
         }
@@ -119,18 +133,26 @@ impl Catalog {
             })
         };
         let asked: Vec<usize> = queries.map(place_of).collect();
-        let few = distinct.len() <= FEW_QUERIES || distinct.len() * self.signatures.len() <= FEW_PAIRS;
+        let few =
+            distinct.len() <= FEW_QUERIES || distinct.len() * self.signatures.len() <= FEW_PAIRS;
         let buckets = (!few).then(|| Buckets::new(&distinct));
 
         let share = self.signatures.len().div_ceil(rayon::current_num_threads().min(8)).max(1);
         let parts = self.signatures.par_chunks(share).zip(self.variants.par_chunks(share));
-        let best = parts.map(|(signatures, variants)| scan(signatures, variants, &distinct, buckets.as_ref())).reduce_with(|mut all, part| {
-            for (best, more) in all.iter_mut().zip(part) {
-                more.0.into_iter().for_each(|neighbour| best.offer(neighbour));
-            }
-            all
-        });
-        let found = |place: usize| best.iter().flat_map(|best| best[place].0).filter(|near| near.distance < FURTHEST).collect();
+        let best = parts
+            .map(|(signatures, variants)| scan(signatures, variants, &distinct, buckets.as_ref()))
+            .reduce_with(|mut all, part| {
+                for (best, more) in all.iter_mut().zip(part) {
+                    more.0.into_iter().for_each(|neighbour| best.offer(neighbour));
+                }
+                all
+            });
+        let found = |place: usize| {
+            best.iter()
+                .flat_map(|best| best[place].0)
+                .filter(|near| near.distance < FURTHEST)
+                .collect()
+        };
         asked.into_iter().map(found).collect()
     }
 }

@@ -21,7 +21,12 @@ pub struct Profile {
 impl Profile {
     pub fn new(function: &Function, signature: Signature) -> Self {
         let short = |number: u32| number.try_into().unwrap_or(u16::MAX);
-        Self { signature, hash: function.hash as u32, size: short(function.size), effects: short(function.shape.effects) }
+        Self {
+            signature,
+            hash: function.hash as u32,
+            size: short(function.size),
+            effects: short(function.shape.effects),
+        }
     }
 }
 
@@ -43,9 +48,17 @@ pub struct Reference {
 
 impl Reference {
     pub fn new(origin: Origin, program: &Program, profiles: Vec<Profile>) -> Self {
-        let functions = program.functions.iter().map(|function| function.names.first().map_or("", String::as_str));
+        let functions = program
+            .functions
+            .iter()
+            .map(|function| function.names.first().map_or("", String::as_str));
         let names = functions.chain(program.imports.iter().map(String::as_str));
-        Self { origin, profiles, names: names.map(|name| source_name(name).to_owned()).collect(), ties: ties(program) }
+        Self {
+            origin,
+            profiles,
+            names: names.map(|name| source_name(name).to_owned()).collect(),
+            ties: ties(program),
+        }
     }
 
     pub fn named_functions(&self) -> usize {

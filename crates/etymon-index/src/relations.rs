@@ -40,17 +40,24 @@ pub fn ties(program: &Program) -> Vec<Tie> {
     let count = program.functions.len() as u32;
     let uses = |place: u32| {
         let links = program.functions[place as usize].links.iter();
-        links.filter(move |link| link.kind != LinkKind::NextInTable && link.target != place).map(|link| link.target)
+        links
+            .filter(move |link| link.kind != LinkKind::NextInTable && link.target != place)
+            .map(|link| link.target)
     };
     let mut users = vec![0; count as usize];
     (0..count).flat_map(uses).for_each(|used| users[used as usize] += 1);
 
     let mut ties = Vec::new();
-    let mut add = |from, relation: Relation, to| ties.push(Tie { from, relation: relation as u32, to });
+    let mut add =
+        |from, relation: Relation, to| ties.push(Tie { from, relation: relation as u32, to });
     for (function, place) in program.functions.iter().zip(0..) {
-        uses(place).chain(function.imports.iter().map(|import| count + import)).for_each(|used| add(place, Relation::Uses, used));
+        uses(place)
+            .chain(function.imports.iter().map(|import| count + import))
+            .for_each(|used| add(place, Relation::Uses, used));
         let seldom_used = || uses(place).filter(|&used| users[used as usize] <= FEW_CALLERS);
-        seldom_used().zip(seldom_used().skip(1)).for_each(|(first, second)| add(first, Relation::NextUsed, second));
+        seldom_used()
+            .zip(seldom_used().skip(1))
+            .for_each(|(first, second)| add(first, Relation::NextUsed, second));
         for link in function.links.iter().filter(|link| link.kind == LinkKind::NextInTable) {
             add(place, Relation::NextInTable, link.target);
         }

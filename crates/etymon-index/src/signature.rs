@@ -10,11 +10,15 @@ use xxhash_rust::xxh3::xxh3_64;
 #[repr(C)]
 pub struct Signature([u64; Signature::BITS / 64]);
 
-static SIGNS: LazyLock<[f32; Signature::BITS]> =
-    LazyLock::new(|| std::array::from_fn(|place| if xxh3_64(&(place as u64).to_le_bytes()) & 1 == 1 { 1.0 } else { -1.0 }));
+static SIGNS: LazyLock<[f32; Signature::BITS]> = LazyLock::new(|| {
+    std::array::from_fn(
+        |place| if xxh3_64(&(place as u64).to_le_bytes()) & 1 == 1 { 1.0 } else { -1.0 },
+    )
+});
 
-static COSINES: LazyLock<[f32; Signature::BITS + 1]> =
-    LazyLock::new(|| std::array::from_fn(|bits| (std::f32::consts::PI * bits as f32 / Signature::BITS as f32).cos()));
+static COSINES: LazyLock<[f32; Signature::BITS + 1]> = LazyLock::new(|| {
+    std::array::from_fn(|bits| (std::f32::consts::PI * bits as f32 / Signature::BITS as f32).cos())
+});
 
 impl Signature {
     pub const BITS: usize = 512;
@@ -22,12 +26,15 @@ impl Signature {
     /// `vector` has `BITS` dimensions.
     pub fn of(vector: &[f32]) -> Self {
         let signs = &*SIGNS;
-        let mut rotated: [f32; Self::BITS] = std::array::from_fn(|place| vector[place] * signs[place]);
+        let mut rotated: [f32; Self::BITS] =
+            std::array::from_fn(|place| vector[place] * signs[place]);
         // The Walsh-Hadamard transform, in the form whose passes are all alike and so vectorise.
         for _ in 0..Self::BITS.ilog2() {
             let before = rotated;
             let (sums, differences) = rotated.split_at_mut(Self::BITS / 2);
-            for (([a, b], sum), difference) in before.as_chunks().0.iter().zip(sums).zip(differences) {
+            for (([a, b], sum), difference) in
+                before.as_chunks().0.iter().zip(sums).zip(differences)
+            {
                 (*sum, *difference) = (a + b, a - b);
             }
         }
@@ -64,9 +71,12 @@ mod tests {
 
     #[test]
     fn distance_estimates_the_cosine_of_sparse_vectors() {
-        let ones = |places: std::ops::Range<usize>| -> Vec<f32> { (0..512).map(|place| places.contains(&place).into()).collect() };
+        let ones = |places: std::ops::Range<usize>| -> Vec<f32> {
+            (0..512).map(|place| places.contains(&place).into()).collect()
+        };
         for (shift, cosine) in [(0, 1.0), (10, 0.9), (50, 0.5), (101, 0.0)] {
-            let distance = Signature::of(&ones(0..101)).distance(&Signature::of(&ones(shift..shift + 101)));
+            let distance =
+                Signature::of(&ones(0..101)).distance(&Signature::of(&ones(shift..shift + 101)));
             assert!((Signature::similarity(distance) - cosine).abs() < 0.12, "{shift}: {distance}");
         }
     }

@@ -44,37 +44,76 @@ struct Header {
 }
 
 impl Stored {
-    pub fn new(path: String, sha256: String, encoder: String, given_names: BTreeMap<u64, String>, reference: Reference, original: &[u8]) -> Self {
-        let compressed_original = zstd::encode_all(original, 3).expect("compressing to memory cannot fail");
+    pub fn new(
+        path: String,
+        sha256: String,
+        encoder: String,
+        given_names: BTreeMap<u64, String>,
+        reference: Reference,
+        original: &[u8],
+    ) -> Self {
+        let compressed_original =
+            zstd::encode_all(original, 3).expect("compressing to memory cannot fail");
         Self { path, sha256, encoder, given_names, reference, compressed_original }
     }
 
     /// The file as it was added.
     pub fn original(&self) -> std::io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        zstd::Decoder::new(&self.compressed_original[..])?.take(FILE_BYTES).read_to_end(&mut bytes)?;
+        zstd::Decoder::new(&self.compressed_original[..])?
+            .take(FILE_BYTES)
+            .read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 
     fn to_bytes(&self) -> Vec<u8> {
         let Reference { origin, profiles, names, ties } = &self.reference;
-        let header = Header { path: self.path.clone(), sha256: self.sha256.clone(), encoder: self.encoder.clone(), origin: origin.clone() };
+        let header = Header {
+            path: self.path.clone(),
+            sha256: self.sha256.clone(),
+            encoder: self.encoder.clone(),
+            origin: origin.clone(),
+        };
         let names = serde_json::to_vec(&(names, &self.given_names)).expect("names are plain data");
-        let arrays = [Array::of("profiles", profiles), Array::of("ties", ties), Array::of("names", &names), Array::of("original", &self.compressed_original)];
+        let arrays = [
+            Array::of("profiles", profiles),
+            Array::of("ties", ties),
+            Array::of("names", &names),
+            Array::of("original", &self.compressed_original),
+        ];
         REFERENCE.write(&header, &arrays)
     }
 
     fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
         let file = REFERENCE.read(bytes)?;
         let Header { path, sha256, encoder, origin } = file.header()?;
-        let (names, given_names): (Vec<String>, _) = serde_json::from_slice(&file.array("names")?).map_err(|error| error.to_string())?;
-        let reference = Reference { origin, profiles: file.array("profiles")?.into(), names, ties: file.array("ties")?.into() };
-        let in_range = |tie: &Tie| (tie.from as usize) < reference.profiles.len() && (tie.to as usize) < reference.names.len();
+        let (names, given_names): (Vec<String>, _) =
+            serde_json::from_slice(&file.array("names")?).map_err(|error| error.to_string())?;
+        let reference = Reference {
+            origin,
+            profiles: file.array("profiles")?.into(),
+            names,
+            ties: file.array("ties")?.into(),
+        };
+        let in_range = |tie: &Tie| {
+            (tie.from as usize) < reference.profiles.len()
+                && (tie.to as usize) < reference.names.len()
+        };
         let is_hash = sha256.len() == 64 && sha256.bytes().all(|digit| digit.is_ascii_hexdigit());
-        if reference.profiles.len() > reference.names.len() || !reference.ties.iter().all(in_range) || !is_hash {
+        if reference.profiles.len() > reference.names.len()
+            || !reference.ties.iter().all(in_range)
+            || !is_hash
+        {
             return Err("the index entry is damaged: its parts do not fit together".into());
         }
-        Ok(Self { path, sha256, encoder, given_names, reference, compressed_original: file.array("original")?.into() })
+        Ok(Self {
+            path,
+            sha256,
+            encoder,
+            given_names,
+            reference,
+            compressed_original: file.array("original")?.into(),
+        })
     }
 }
 
@@ -82,7 +121,10 @@ impl Store {
     pub fn open(folder: &Path) -> Result<Self> {
         fs::metadata(folder).about(folder)?;
         if !folder.join(FOLDER).is_dir() {
-            return Err(Error::new(folder, "is not an etymon index; make one with `etymon index add`"));
+            return Err(Error::new(
+                folder,
+                "is not an etymon index; make one with `etymon index add`",
+            ));
         }
         Ok(Self { folder: folder.join(FOLDER) })
     }
@@ -90,7 +132,10 @@ impl Store {
     /// Opens the index, and makes it if it is missing.
     pub fn create(folder: &Path) -> Result<Self> {
         if folder.is_file() {
-            return Err(Error::new(folder, "is a file; an index is a folder, and comes before the files to add"));
+            return Err(Error::new(
+                folder,
+                "is a file; an index is a folder, and comes before the files to add",
+            ));
         }
         fs::create_dir_all(folder.join(FOLDER)).about(folder)?;
         Self::open(folder)
@@ -102,10 +147,16 @@ impl Store {
 
     /// The file of each entry, sorted.
     pub fn entries(&self) -> Result<Vec<PathBuf>> {
-        let listed = fs::read_dir(&self.folder).and_then(Iterator::collect::<Result<Vec<_>, _>>).about(&self.folder)?;
+        let listed = fs::read_dir(&self.folder)
+            .and_then(Iterator::collect::<Result<Vec<_>, _>>)
+            .about(&self.folder)?;
         // Hidden files are half-written ones, or those that macOS leaves beside others.
-        let visible = listed.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-        let mut paths: Vec<_> = visible.map(fs::DirEntry::path).filter(|path| path.extension().is_some_and(|e| e == EXTENSION)).collect();
+        let visible =
+            listed.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+        let mut paths: Vec<_> = visible
+            .map(fs::DirEntry::path)
+            .filter(|path| path.extension().is_some_and(|e| e == EXTENSION))
+            .collect();
         paths.sort();
         Ok(paths)
     }

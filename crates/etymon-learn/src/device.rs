@@ -43,7 +43,9 @@ impl Device {
 
 #[cfg(not(feature = "cuda"))]
 fn probe_cuda() -> Result<(), &'static str> {
-    Err("this program was built without CUDA; build it with `cargo build --release --features cuda`")
+    Err(
+        "this program was built without CUDA; build it with `cargo build --release --features cuda`",
+    )
 }
 
 /// The back end panics where the driver or the run-time compiler is missing.

@@ -20,8 +20,15 @@ pub fn values<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> Vec<f32> {
 }
 
 /// Uniform in `-bound..bound`. It is drawn here so that a seed means the same on every back end.
-pub fn random<B: Backend>([height, width]: [usize; 2], bound: f32, rng: &mut Rng) -> Param<Tensor<B, 2>> {
-    Param::from_tensor(matrix((0..height * width).map(|_| (2.0 * rng.f32() - 1.0) * bound).collect(), width))
+pub fn random<B: Backend>(
+    [height, width]: [usize; 2],
+    bound: f32,
+    rng: &mut Rng,
+) -> Param<Tensor<B, 2>> {
+    Param::from_tensor(matrix(
+        (0..height * width).map(|_| (2.0 * rng.f32() - 1.0) * bound).collect(),
+        width,
+    ))
 }
 
 /// Linear layers with rectifiers between them. Its output starts near zero.
@@ -42,7 +49,9 @@ impl<B: Backend> Perceptron<B> {
 
     pub fn forward(&self, input: Tensor<B, 2>) -> Tensor<B, 2> {
         let layers = self.layers.iter().enumerate();
-        layers.fold(input, |hidden, (place, layer)| layer.forward(if place > 0 { relu(hidden) } else { hidden }))
+        layers.fold(input, |hidden, (place, layer)| {
+            layer.forward(if place > 0 { relu(hidden) } else { hidden })
+        })
     }
 }
 
@@ -57,7 +66,11 @@ pub fn unit_rows<B: Backend>(rows: Tensor<B, 2>) -> Tensor<B, 2> {
 
 /// InfoNCE both ways round: row `i` of `left` belongs with row `i` of `right`, and with no other.
 /// The rows have unit length.
-pub fn contrastive_loss<B: Backend>(left: Tensor<B, 2>, right: Tensor<B, 2>, temperature: f32) -> Tensor<B, 1> {
+pub fn contrastive_loss<B: Backend>(
+    left: Tensor<B, 2>,
+    right: Tensor<B, 2>,
+    temperature: f32,
+) -> Tensor<B, 1> {
     let left = left / temperature;
     let own = (left.clone() * right.clone()).sum_dim(1).mean();
     // Cosines are bounded, so the sums need no shift by their maximum.

@@ -51,9 +51,15 @@ impl Ranker {
     /// One with no stages yet, for rows of `inputs` numbers.
     pub fn new(inputs: usize, hidden: &[usize]) -> Result<Self, String> {
         if hidden.len() > 6 || !hidden.iter().all(|width| (1..=WIDEST_LAYER).contains(width)) {
-            return Err(format!("a matcher has at most 6 hidden layers, of 1 to {WIDEST_LAYER} units"));
+            return Err(format!(
+                "a matcher has at most 6 hidden layers, of 1 to {WIDEST_LAYER} units"
+            ));
         }
-        Ok(Self { card: String::new(), widths: [&[inputs], hidden, &[1]].concat(), stages: Vec::new() })
+        Ok(Self {
+            card: String::new(),
+            widths: [&[inputs], hidden, &[1]].concat(),
+            stages: Vec::new(),
+        })
     }
 
     /// Reads a model file. An error is the cause alone.
@@ -61,8 +67,14 @@ impl Ranker {
         let file = MODEL.read(bytes)?;
         let Header { widths, stages, card } = file.header()?;
         let hidden = match &widths[..] {
-            [first, hidden @ .., 1] if *first == inputs && (1..=MOST_STAGES).contains(&stages) => hidden,
-            _ => return Err("the matcher was trained on other evidence than this release gathers".into()),
+            [first, hidden @ .., 1] if *first == inputs && (1..=MOST_STAGES).contains(&stages) => {
+                hidden
+            }
+            _ => {
+                return Err(
+                    "the matcher was trained on other evidence than this release gathers".into()
+                );
+            }
         };
         let ranker = Self::new(inputs, hidden)?;
         let stages = weights::load((0..stages).map(|_| ranker.fresh(0)).collect(), &file)?;
@@ -70,7 +82,11 @@ impl Ranker {
     }
 
     pub fn write(&self) -> Vec<u8> {
-        let header = Header { widths: self.widths.clone(), stages: self.stages.len(), card: self.card.clone() };
+        let header = Header {
+            widths: self.widths.clone(),
+            stages: self.stages.len(),
+            card: self.card.clone(),
+        };
         MODEL.write(&header, &Weights::of(&self.stages).arrays().collect::<Vec<_>>())
     }
 
@@ -84,15 +100,26 @@ impl Ranker {
 
     /// For each row, how much likelier that candidate is than that none is right.
     pub fn odds(&self, stage: usize, evidence: Vec<f32>) -> Vec<f32> {
-        if evidence.is_empty() { evidence } else { values(odds(&self.stages[stage], matrix(evidence, self.widths[0]))) }
+        if evidence.is_empty() {
+            evidence
+        } else {
+            values(odds(&self.stages[stage], matrix(evidence, self.widths[0])))
+        }
     }
 
     /// Trains one more stage, from the last. Returns the mean log-likelihood of `validation`.
-    pub fn add_stage(&mut self, training: &[Choice], validation: &[Choice], schedule: &Schedule, run: &Run) -> Result<f64> {
+    pub fn add_stage(
+        &mut self,
+        training: &[Choice],
+        validation: &[Choice],
+        schedule: &Schedule,
+        run: &Run,
+    ) -> Result<f64> {
         if training.is_empty() || validation.is_empty() {
             return Err(Error::new("the corpus", "gives no training or no validation matches"));
         }
-        let (weights, score) = run.device.run(&Ranking { ranker: self, training, validation, schedule, run })?;
+        let (weights, score) =
+            run.device.run(&Ranking { ranker: self, training, validation, schedule, run })?;
         self.stages.push(weights.applied_to(self.fresh(0)));
         Ok(score)
     }
@@ -133,7 +160,8 @@ impl Batch {
         let (choices, inputs) = (self.none_right.len(), self.evidence.len() / self.right.len());
         let odds = odds(network, matrix(self.evidence, inputs));
         let all = self.members.clone().ones(choices).times(odds.clone()) + 1;
-        let right = self.members.with(choices, vector(self.right)).times(odds) + matrix(self.none_right, 1);
+        let right =
+            self.members.with(choices, vector(self.right)).times(odds) + matrix(self.none_right, 1);
         (all.log() - right.log()).mean()
     }
 }
@@ -157,7 +185,8 @@ impl<B: AutodiffBackend<InnerBackend: Sparse> + Sparse> Task<B> for Ranking<'_> 
     }
 
     fn validate(&self, network: &Perceptron<B::InnerBackend>) -> f64 {
-        let sample = self.validation.iter().step_by(self.validation.len().div_ceil(VALIDATION_CHOICES));
+        let sample =
+            self.validation.iter().step_by(self.validation.len().div_ceil(VALIDATION_CHOICES));
         -Batch::of(sample).cross_entropy(network).into_scalar().elem::<f64>()
     }
 }

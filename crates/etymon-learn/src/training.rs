@@ -65,16 +65,29 @@ struct Position {
 impl Schedule {
     fn rate_at(&self, step: u32) -> f64 {
         let done = (f64::from(step) + 1.0) / f64::from(self.steps);
-        self.learning_rate * (done / WARM_UP).min(1.0) * (0.505 + 0.495 * (done * std::f64::consts::PI).cos())
+        self.learning_rate
+            * (done / WARM_UP).min(1.0)
+            * (0.505 + 0.495 * (done * std::f64::consts::PI).cos())
     }
 }
 
 /// Returns the model as it was at its best validation, and that score.
-pub fn train<B: AutodiffBackend, T: Task<B>>(task: &T, mut model: T::Model, schedule: &Schedule, run: &Run) -> Result<(T::Model, f64)> {
+pub fn train<B: AutodiffBackend, T: Task<B>>(
+    task: &T,
+    mut model: T::Model,
+    schedule: &Schedule,
+    run: &Run,
+) -> Result<(T::Model, f64)> {
     if schedule.steps == 0 || schedule.batch == 0 || schedule.validate_every == 0 {
-        return Err(Error::new("the recipe", "`steps`, `batch` and `validate_every` must be at least 1"));
+        return Err(Error::new(
+            "the recipe",
+            "`steps`, `batch` and `validate_every` must be at least 1",
+        ));
     }
-    let mut optimiser = AdamWConfig::new().with_epsilon(1e-8).with_weight_decay(schedule.weight_decay).init::<B, T::Model>();
+    let mut optimiser = AdamWConfig::new()
+        .with_epsilon(1e-8)
+        .with_weight_decay(schedule.weight_decay)
+        .init::<B, T::Model>();
     let identity = format!("{schedule:?}, seed {}, {}", run.seed, task.fingerprint());
     let mut position = Position { identity, step: 0, best_score: None };
     let mut best = model.clone();
@@ -91,12 +104,20 @@ pub fn train<B: AutodiffBackend, T: Task<B>>(task: &T, mut model: T::Model, sche
     run.progress.advance(position.step.into());
 
     // Each step's batch depends on the seed and the step alone, so a resumed run sees the same.
-    let batch_at = |step: u32| task.batch(schedule.batch as usize, &mut Rng::with_seed(Rng::with_seed(run.seed).u64(..) ^ u64::from(step) << 32).fork());
+    let batch_at = |step: u32| {
+        task.batch(
+            schedule.batch as usize,
+            &mut Rng::with_seed(Rng::with_seed(run.seed).u64(..) ^ u64::from(step) << 32).fork(),
+        )
+    };
     let mut losses = Vec::new();
     while position.step < schedule.steps {
         let until_validation = schedule.validate_every - position.step % schedule.validate_every;
-        let ahead = until_validation.min(schedule.steps - position.step).min(rayon::current_num_threads() as u32);
-        let batches: Vec<T::Batch> = (position.step..position.step + ahead).into_par_iter().map(batch_at).collect();
+        let ahead = until_validation
+            .min(schedule.steps - position.step)
+            .min(rayon::current_num_threads() as u32);
+        let batches: Vec<T::Batch> =
+            (position.step..position.step + ahead).into_par_iter().map(batch_at).collect();
         for batch in batches {
             let loss = task.loss(&model, batch);
             let gradients = GradientsParams::from_grads(loss.backward(), &model);
@@ -111,16 +132,28 @@ pub fn train<B: AutodiffBackend, T: Task<B>>(task: &T, mut model: T::Model, sche
 
         let loss = Tensor::cat(std::mem::take(&mut losses), 0).mean().into_scalar().elem::<f64>();
         if !loss.is_finite() {
-            return Err(Error::new("training", format!("the loss diverged by step {}; lower `learning_rate`", position.step)));
+            return Err(Error::new(
+                "training",
+                format!("the loss diverged by step {}; lower `learning_rate`", position.step),
+            ));
         }
         let score = task.validate(&model.valid());
-        run.progress.note(&format!("step {}: loss {loss:.4}, validation {} {score:.4}", position.step, T::MEASURE));
+        run.progress.note(&format!(
+            "step {}: loss {loss:.4}, validation {} {score:.4}",
+            position.step,
+            T::MEASURE
+        ));
         if position.best_score.is_none_or(|best| score > best) {
             (position.best_score, best) = (Some(score), model.clone());
         }
         if let Some(path) = &run.checkpoint {
-            let records = [encode(model.clone().into_record()), encode(best.clone().into_record()), encode(optimiser.to_record())];
-            let arrays: Vec<_> = RECORDS.iter().zip(&records).map(|(name, bytes)| Array::of(name, bytes)).collect();
+            let records = [
+                encode(model.clone().into_record()),
+                encode(best.clone().into_record()),
+                encode(optimiser.to_record()),
+            ];
+            let arrays: Vec<_> =
+                RECORDS.iter().zip(&records).map(|(name, bytes)| Array::of(name, bytes)).collect();
             files::write_atomically(path, &CHECKPOINT.write(&position, &arrays))?;
         }
     }
@@ -134,14 +167,20 @@ fn read_checkpoint(path: &Path, identity: &str) -> Result<(Position, [Vec<u8>; 3
     let file = CHECKPOINT.read(&bytes).about(path)?;
     let position: Position = file.header().about(path)?;
     if position.identity != identity {
-        return Err(Error::new(path, "is from a run with another recipe, seed or corpus; delete it to start afresh"));
+        return Err(Error::new(
+            path,
+            "is from a run with another recipe, seed or corpus; delete it to start afresh",
+        ));
     }
-    let [model, best, optimiser] = RECORDS.map(|name| file.array::<u8>(name).map(Vec::from).about(path));
+    let [model, best, optimiser] =
+        RECORDS.map(|name| file.array::<u8>(name).map(Vec::from).about(path));
     Ok((position, [model?, best?, optimiser?]))
 }
 
 fn encode<B: Backend>(record: impl Record<B>) -> Vec<u8> {
-    BinBytesRecorder::<FullPrecisionSettings>::default().record(record, ()).expect("a record is plain data")
+    BinBytesRecorder::<FullPrecisionSettings>::default()
+        .record(record, ())
+        .expect("a record is plain data")
 }
 
 fn decode<B: Backend, R: Record<B>>(bytes: Vec<u8>) -> Result<R, burn::record::RecorderError> {

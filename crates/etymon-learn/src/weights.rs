@@ -43,10 +43,16 @@ impl Weights {
 pub fn load<B: Backend, M: Module<B>>(model: M, file: &Container) -> Result<M, String> {
     let mut outcome = Ok(());
     let model = each_parameter(model, |name, shape, _| {
-        let numbers = file.array::<f16>(&name).map(|numbers| numbers.to_f32_vec()).and_then(|numbers| {
-            let fits = numbers.len() == shape.iter().product::<usize>() && numbers.iter().all(|x| x.is_finite());
-            if fits { Ok(numbers) } else { Err(format!("its array `{name}` does not fit the model")) }
-        });
+        let numbers =
+            file.array::<f16>(&name).map(|numbers| numbers.to_f32_vec()).and_then(|numbers| {
+                let fits = numbers.len() == shape.iter().product::<usize>()
+                    && numbers.iter().all(|x| x.is_finite());
+                if fits {
+                    Ok(numbers)
+                } else {
+                    Err(format!("its array `{name}` does not fit the model"))
+                }
+            });
         numbers.map_err(|cause| outcome = Err(cause)).ok()
     });
     outcome.map(|()| model)
@@ -62,7 +68,9 @@ fn each_parameter<B: Backend, M: Module<B>>(
         visit: F,
     }
 
-    impl<B: Backend, F: FnMut(String, Vec<usize>, &dyn Fn() -> Vec<f32>) -> Option<Vec<f32>>> ModuleMapper<B> for Mapper<F> {
+    impl<B: Backend, F: FnMut(String, Vec<usize>, &dyn Fn() -> Vec<f32>) -> Option<Vec<f32>>>
+        ModuleMapper<B> for Mapper<F>
+    {
         fn enter_module(&mut self, name: &str, _: &str) {
             self.path.push(name.to_owned());
         }
@@ -71,10 +79,15 @@ fn each_parameter<B: Backend, M: Module<B>>(
             self.path.pop();
         }
 
-        fn map_float<const D: usize>(&mut self, parameter: Param<Tensor<B, D>>) -> Param<Tensor<B, D>> {
+        fn map_float<const D: usize>(
+            &mut self,
+            parameter: Param<Tensor<B, D>>,
+        ) -> Param<Tensor<B, D>> {
             let shape = parameter.dims();
             match (self.visit)(self.path.join("."), shape.to_vec(), &|| values(parameter.val())) {
-                Some(numbers) => Param::from_data(TensorData::new(numbers, shape), &Default::default()),
+                Some(numbers) => {
+                    Param::from_data(TensorData::new(numbers, shape), &Default::default())
+                }
                 None => parameter,
             }
         }

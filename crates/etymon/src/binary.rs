@@ -42,7 +42,9 @@ impl FromStr for Address {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text);
-        u64::from_str_radix(digits, 16).map(Self).map_err(|_| format!("`{text}` is not a hexadecimal address"))
+        u64::from_str_radix(digits, 16)
+            .map(Self)
+            .map_err(|_| format!("`{text}` is not a hexadecimal address"))
     }
 }
 

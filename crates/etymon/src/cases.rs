@@ -22,7 +22,12 @@ pub struct Case {
     pub profiles: Vec<Profile>,
 }
 
-pub fn load(folder: &Path, wanted: impl Fn(&Entry) -> bool, encoder: &Encoder, progress: &dyn Progress) -> Result<Vec<Case>> {
+pub fn load(
+    folder: &Path,
+    wanted: impl Fn(&Entry) -> bool,
+    encoder: &Encoder,
+    progress: &dyn Progress,
+) -> Result<Vec<Case>> {
     samples::load(folder, wanted, progress, |Sample { entry, mut program }| {
         let profiles = models::profiles(encoder, &program);
         program.functions.iter_mut().for_each(|function| function.features = Vec::new());
@@ -43,7 +48,8 @@ impl Case {
 }
 
 pub fn catalog<'a>(references: impl IntoIterator<Item = &'a Case>) -> Catalog {
-    let reference = |case: &Case| Reference::new(case.origin(), &case.program, case.profiles.clone());
+    let reference =
+        |case: &Case| Reference::new(case.origin(), &case.program, case.profiles.clone());
     let references: Vec<Reference> = references.into_iter().map(reference).collect();
     let mut catalog = Catalog::default();
     catalog.extend(&references);
@@ -58,5 +64,7 @@ pub fn by_package<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Vec<Vec<&'a 
 
 /// Whether `config` is gcc at `level` with nothing else changed, or likewise for clang.
 pub fn is_plain(config: &str, compiler: &str, level: &str) -> bool {
-    config.split_once('-').is_some_and(|(built_by, rest)| built_by.starts_with(compiler) && rest == level)
+    config
+        .split_once('-')
+        .is_some_and(|(built_by, rest)| built_by.starts_with(compiler) && rest == level)
 }

@@ -46,14 +46,25 @@ impl Embedder {
         let encoder = match model {
             _ if model == DEFAULT_MODEL => Models::default().encoder()?,
             _ if model.exists() => models::read_encoder(model)?,
-            _ => return Err(Error::new(model, format!("is no file, and no shipped model; the shipped one is `{DEFAULT_MODEL}`"))),
+            _ => {
+                return Err(Error::new(
+                    model,
+                    format!(
+                        "is no file, and no shipped model; the shipped one is `{DEFAULT_MODEL}`"
+                    ),
+                ));
+            }
         };
         let (scope, suffix) = if context { (Scope::Context, "") } else { (Scope::Body, "-body") };
         Ok(Self { model: models::vector_space(&encoder) + suffix, encoder, scope })
     }
 
     pub fn open(&self, path: &Path) -> Result<Opened<'_>> {
-        Ok(Opened { embedder: self, path: path.display().to_string(), analysis: binary::analyse(path, &Hints::default())? })
+        Ok(Opened {
+            embedder: self,
+            path: path.display().to_string(),
+            analysis: binary::analyse(path, &Hints::default())?,
+        })
     }
 }
 
@@ -67,7 +78,8 @@ impl Opened<'_> {
         let functions = &self.analysis.program.functions;
         let embedder = self.embedder.encoder.embedder(&self.analysis.program, self.embedder.scope);
         // More digits would only be noise, and double the output.
-        let rounded = |vector: &[f32]| vector.iter().map(|x| (x * 1e5).round_ties_even() / 1e5).collect();
+        let rounded =
+            |vector: &[f32]| vector.iter().map(|x| (x * 1e5).round_ties_even() / 1e5).collect();
         (0..functions.len()).step_by(PART).map(move |first| {
             let vectors = embedder.embed(first..functions.len().min(first + PART), rounded);
             let embedding = |(vector, place): (Vec<f32>, usize)| Embedding {

@@ -2,6 +2,7 @@
 
 mod binary;
 mod cases;
+pub mod corpus;
 pub mod embed;
 pub mod eval;
 pub mod identify;
@@ -13,5 +14,6 @@ pub mod train;
 
 pub use binary::{Address, Place};
 pub use etymon_core::progress::{Progress, Silent};
+
 pub use etymon_core::{About, Error, Result, text};
 pub use models::Models;

@@ -33,7 +33,8 @@ macro_rules! asset {
 
 pub(crate) static ENCODER: Asset = asset!("functions.safetensors");
 pub(crate) static MATCHER: Asset = asset!("matcher.safetensors");
-pub(crate) static INDEX: [Asset; 2] = [asset!("index-vectors.safetensors"), asset!("index-symbols.safetensors")];
+pub(crate) static INDEX: [Asset; 2] =
+    [asset!("index-vectors.safetensors"), asset!("index-symbols.safetensors")];
 
 /// Where models come from. The default is what ships.
 #[derive(Debug, Clone, Default)]
@@ -86,5 +87,10 @@ pub(crate) fn vector_space(encoder: &Encoder) -> String {
 
 pub(crate) fn profiles(encoder: &Encoder, program: &Program) -> Vec<Profile> {
     let signatures = encoder.embed(program, Scope::Body, Signature::of);
-    program.functions.iter().zip(signatures).map(|(function, signature)| Profile::new(function, signature)).collect()
+    program
+        .functions
+        .iter()
+        .zip(signatures)
+        .map(|(function, signature)| Profile::new(function, signature))
+        .collect()
 }

@@ -45,8 +45,11 @@ pub fn order(blocks: &mut [Block]) -> Vec<u32> {
 
 pub fn find(blocks: &mut [Block], order: &[u32], code: &[Instruction]) -> Vec<Loop> {
     let reached = order.iter().take_while(|&&block| !blocks[block as usize].detached).count();
-    let edges = order[..reached].iter().flat_map(|&from| blocks[from as usize].successors.iter().map(move |&to| (to, from)));
-    let goes_back = |&(to, from): &(u32, u32)| blocks[to as usize].rank <= blocks[from as usize].rank;
+    let edges = order[..reached]
+        .iter()
+        .flat_map(|&from| blocks[from as usize].successors.iter().map(move |&to| (to, from)));
+    let goes_back =
+        |&(to, from): &(u32, u32)| blocks[to as usize].rank <= blocks[from as usize].rank;
     if !edges.clone().any(|edge| goes_back(&edge)) {
         return Vec::new();
     }
@@ -63,7 +66,8 @@ pub fn find(blocks: &mut [Block], order: &[u32], code: &[Instruction]) -> Vec<Lo
     let mut visited_for = vec![u32::MAX; blocks.len()];
     let mut visits_left = VISITS_PER_BLOCK * (blocks.len() + code.len());
     for &head in &order[..reached] {
-        let mut pending: Vec<u32> = sources(head).filter(|&from| goes_back(&(head, from))).collect();
+        let mut pending: Vec<u32> =
+            sources(head).filter(|&from| goes_back(&(head, from))).collect();
         if pending.is_empty() {
             continue;
         }

@@ -73,7 +73,8 @@ struct Builder<'a> {
 
 impl Body {
     pub fn lower(image: &Image, layout: &Layout, extent: &Extent) -> Self {
-        let expected = ((extent.range.end - extent.range.start) as usize / 3).min(DESCRIBED_INSTRUCTIONS);
+        let expected =
+            ((extent.range.end - extent.range.start) as usize / 3).min(DESCRIBED_INSTRUCTIONS);
         let mut code = Vec::with_capacity(2 * expected);
         let mut lowered = Vec::with_capacity(expected);
         let mut fingerprint = Fingerprint::default();
@@ -85,18 +86,21 @@ impl Body {
                 }
                 if lowered.len() < DESCRIBED_INSTRUCTIONS {
                     let start = code.len();
-                    let computed_target = Lowering::lower(image, &steps.instruction, &step, &mut code);
+                    let computed_target =
+                        Lowering::lower(image, &steps.instruction, &step, &mut code);
                     lowered.push(Lowered { step, code: start, computed_target });
                 }
             }
         }
-        let mut places: Vec<_> = lowered.iter().zip(0..).map(|(l, place)| (l.step.address, place)).collect();
+        let mut places: Vec<_> =
+            lowered.iter().zip(0..).map(|(l, place)| (l.step.address, place)).collect();
         places.sort();
         let builder = Builder { image, layout, lowered, places };
         let mut blocks = builder.blocks(code.len());
         let order = loops::order(&mut blocks);
         let loops = loops::find(&mut blocks, &order, &code);
-        let machine_instructions = builder.lowered.iter().filter(|l| l.step.role != Role::Padding).count() as u32;
+        let machine_instructions =
+            builder.lowered.iter().filter(|l| l.step.role != Role::Padding).count() as u32;
         Self { code, blocks, order, loops, hash: fingerprint.finish(), machine_instructions }
     }
 
@@ -116,10 +120,16 @@ impl Builder<'_> {
     /// How the instruction at `place` ends its block, if it does, and the places that follow it.
     fn ending(&self, place: usize, switches: &mut Switches) -> Option<(End, SmallVec<[u32; 2]>)> {
         let Lowered { step, computed_target, .. } = &self.lowered[place];
-        let next = self.lowered.get(place + 1).filter(|next| next.step.address == step.end).map(|_| place as u32 + 1);
+        let next = self
+            .lowered
+            .get(place + 1)
+            .filter(|next| next.step.address == step.end)
+            .map(|_| place as u32 + 1);
         let leave = |target, condition| End::TailCall(Operand::Address(target), condition);
         Some(match step.flow {
-            Flow::Call(Some(target)) if !self.layout.calls.returns(target) => (End::Stop, smallvec![]),
+            Flow::Call(Some(target)) if !self.layout.calls.returns(target) => {
+                (End::Stop, smallvec![])
+            }
             Flow::Next | Flow::Call(_) if next.is_some() => return None,
             // Assembly may run on into the next function.
             Flow::Next if step.role != Role::Padding => (leave(step.end, None), smallvec![]),
@@ -128,7 +138,9 @@ impl Builder<'_> {
                 None => (leave(target, None), smallvec![]),
             },
             Flow::Branch(target, condition) => match self.place_of(target) {
-                Some(inside) => (End::Branch(condition), [inside].into_iter().chain(next).collect()),
+                Some(inside) => {
+                    (End::Branch(condition), [inside].into_iter().chain(next).collect())
+                }
                 None => (leave(target, Some(condition)), next.into_iter().collect()),
             },
             Flow::Computed => match (switches.cases(self, place), computed_target) {
@@ -143,7 +155,9 @@ impl Builder<'_> {
     fn blocks(&self, code_length: usize) -> Vec<Block> {
         let count = self.lowered.len();
         let mut switches = Switches { tables: None, edges_left: TABLE_EDGES };
-        let endings: Vec<_> = (0..count).filter_map(|place| Some((place, self.ending(place, &mut switches)?))).collect();
+        let endings: Vec<_> = (0..count)
+            .filter_map(|place| Some((place, self.ending(place, &mut switches)?)))
+            .collect();
         let mut leads = vec![false; count + 1];
         leads[0] = true;
         for (place, (_, successors)) in &endings {
@@ -158,13 +172,22 @@ impl Builder<'_> {
         }
         starts.push(count);
 
-        let code_at = |place: usize| self.lowered.get(place).map_or(code_length, |lowered| lowered.code);
+        let code_at =
+            |place: usize| self.lowered.get(place).map_or(code_length, |lowered| lowered.code);
         let mut endings = endings.into_iter().peekable();
         let block = |bounds: &[usize]| {
-            let ending = endings.next_if(|(place, _)| place + 1 == bounds[1]).map(|(_, ending)| ending);
+            let ending =
+                endings.next_if(|(place, _)| place + 1 == bounds[1]).map(|(_, ending)| ending);
             let (end, mut successors) = ending.unwrap_or((End::Go, smallvec![bounds[1] as u32]));
             successors.iter_mut().for_each(|successor| *successor = block_of[*successor as usize]);
-            Block { code: code_at(bounds[0])..code_at(bounds[1]), end, successors, rank: 0, detached: false, heads: None }
+            Block {
+                code: code_at(bounds[0])..code_at(bounds[1]),
+                end,
+                successors,
+                rank: 0,
+                detached: false,
+                heads: None,
+            }
         };
         starts.windows(2).map(block).collect()
     }
@@ -186,17 +209,30 @@ impl Switches {
                 let Some(table) = lowered.step.reference.filter(|_| room > 0) else { continue };
                 let end = builder.layout.next_reference(table);
                 // A case may be in a cold part that was taken for a function.
-                let targets = jump_table(builder.image, table, end, |target| builder.image.is_code(target));
+                let targets =
+                    jump_table(builder.image, table, end, |target| builder.image.is_code(target));
                 room = room.saturating_sub(targets.len());
-                let cases: Vec<u32> = targets.into_iter().filter_map(|target| builder.place_of(target)).filter(|&case| case > 0).collect();
+                let cases: Vec<u32> = targets
+                    .into_iter()
+                    .filter_map(|target| builder.place_of(target))
+                    .filter(|&case| case > 0)
+                    .collect();
                 tables.extend((cases.len() > 1).then_some((place, cases)));
             }
             tables
         });
         // Inside a loop, the table's address is loaded once, long before the jump.
         let before = &tables[..tables.partition_point(|(place, _)| *place <= jump)];
-        let used_at_once = |place: usize| builder.lowered[place..].iter().take(TABLE_DISTANCE).position(|l| l.step.flow == Flow::Computed).map(|distance| place + distance);
-        let unwound = builder.lowered[jump.saturating_sub(2)..jump].iter().any(|l| l.step.role == Role::ShrinksFrame);
+        let used_at_once = |place: usize| {
+            builder.lowered[place..]
+                .iter()
+                .take(TABLE_DISTANCE)
+                .position(|l| l.step.flow == Flow::Computed)
+                .map(|distance| place + distance)
+        };
+        let unwound = builder.lowered[jump.saturating_sub(2)..jump]
+            .iter()
+            .any(|l| l.step.role == Role::ShrinksFrame);
         let fits = |place: usize| used_at_once(place).map_or(!unwound, |user| user == jump);
         match before.iter().rev().take(64).find(|(place, _)| fits(*place)) {
             Some((_, cases)) if cases.len() <= self.edges_left => {

@@ -18,20 +18,33 @@ impl Walk<'_> {
         {
             return Value::constant(folded);
         }
-        let commutes = matches!(operator, Operator::Add | Operator::Multiply | Operator::MultiplyHigh | Operator::And | Operator::Or | Operator::Xor);
-        let (left, right) = if commutes && left.as_constant().is_some() { (right, left) } else { (left, right) };
+        let commutes = matches!(
+            operator,
+            Operator::Add
+                | Operator::Multiply
+                | Operator::MultiplyHigh
+                | Operator::And
+                | Operator::Or
+                | Operator::Xor
+        );
+        let (left, right) =
+            if commutes && left.as_constant().is_some() { (right, left) } else { (left, right) };
         match (operator, right.as_constant()) {
             (Operator::Pair, _) => self.pair(left, right),
             (Operator::Add, Some(number)) => left.plus(narrow(number, width)),
             (Operator::Subtract, Some(number)) => left.plus(number.wrapping_neg()),
             (Operator::Add, None) => self.sum(left, right),
             // As `alloca` does.
-            (Operator::Subtract, None) if left.as_stack().is_some() && right.is_computed() => left.plus(-4096),
+            (Operator::Subtract, None) if left.as_stack().is_some() && right.is_computed() => {
+                left.plus(-4096)
+            }
             (Operator::Subtract, None) => {
                 let negated = self.scale(right, -1);
                 self.sum(left, negated)
             }
-            (Operator::Multiply, Some(factor)) if factor.unsigned_abs() < LARGE_FACTOR => self.scale(left, factor),
+            (Operator::Multiply, Some(factor)) if factor.unsigned_abs() < LARGE_FACTOR => {
+                self.scale(left, factor)
+            }
             (Operator::ShiftLeft, Some(bits @ 0..24)) => self.scale(left, 1 << bits),
             (_, Some(number)) => self.with_constant(operator, left, number, width),
             (_, None) if left == right && matches!(operator, Operator::And | Operator::Or) => left,
@@ -62,10 +75,19 @@ impl Walk<'_> {
             return right.plus(number);
         }
         if left.node == right.node && left.is_computed() {
-            let (scale, offset) = (left.scale.wrapping_add(right.scale), left.offset.wrapping_add(right.offset));
-            return if scale == 0 { Value::constant(offset) } else { Value { node: left.node, scale, offset } };
+            let (scale, offset) =
+                (left.scale.wrapping_add(right.scale), left.offset.wrapping_add(right.offset));
+            return if scale == 0 {
+                Value::constant(offset)
+            } else {
+                Value { node: left.node, scale, offset }
+            };
         }
-        let (base, index) = if self.pointer_rank(left) <= self.pointer_rank(right) { (left, right) } else { (right, left) };
+        let (base, index) = if self.pointer_rank(left) <= self.pointer_rank(right) {
+            (left, right)
+        } else {
+            (right, left)
+        };
         let (base_labels, index_labels) = (self.labels(base), self.labels(index));
         self.facts.count(|shape| &mut shape.effects);
         let stride = index.scale as u64;
@@ -77,7 +99,10 @@ impl Walk<'_> {
             base_labels
         } else {
             let terms = Labels::both(base_labels, Labels::leaf(stride));
-            let labels = Labels::over(label::SUM + u64::from(index.scale < 0) * 100, Labels::both(terms, index_labels));
+            let labels = Labels::over(
+                label::SUM + u64::from(index.scale < 0) * 100,
+                Labels::both(terms, index_labels),
+            );
             self.facts.add(Class::Sum, [labels.near]);
             labels
         };
@@ -112,20 +137,27 @@ impl Walk<'_> {
             (Operator::And | Operator::Xor, 1) if value == Value::TRUTH => value,
             (Operator::And | Operator::Or | Operator::Xor, number) => {
                 // A mask that clears a few bits is the same whatever the width of its register.
-                let clears = operator == Operator::And && width < 4 && (number & all_bits).count_ones() > 7 * u32::from(width) - 1;
+                let clears = operator == Operator::And
+                    && width < 4
+                    && (number & all_bits).count_ones() > 7 * u32::from(width) - 1;
                 let number = if clears { number | !all_bits } else { number };
                 self.note_bits(operator, value, number);
                 self.operation(operator, value, Value::constant(number), false)
             }
-            (Operator::Multiply | Operator::MultiplyHigh, _) if let Some(divisor) = divisor_of(number, operator) => {
+            (Operator::Multiply | Operator::MultiplyHigh, _)
+                if let Some(divisor) = divisor_of(number, operator) =>
+            {
                 self.quotient(value, divisor)
             }
             (Operator::Divide | Operator::Remainder, divisor @ 3..) if divisor.count_ones() > 1 => {
                 self.quotient(value, divisor as u64 >> divisor.trailing_zeros())
             }
-            (Operator::Divide, divisor @ 1..) => {
-                self.operation(Operator::ShiftRight, value, Value::constant(divisor.trailing_zeros().into()), false)
-            }
+            (Operator::Divide, divisor @ 1..) => self.operation(
+                Operator::ShiftRight,
+                value,
+                Value::constant(divisor.trailing_zeros().into()),
+                false,
+            ),
             (_, number) => self.operation(operator, value, Value::constant(number), false),
         }
     }
@@ -139,13 +171,20 @@ impl Walk<'_> {
     fn note_bits(&mut self, operator: Operator, value: Value, mask: i64) {
         let Kind::Load { offset, .. } = self.nodes.get(value).kind else { return };
         let bits = if mask < 0 && (!mask).count_ones() < 16 { !mask } else { mask };
-        for (byte, place) in bits.to_le_bytes().into_iter().zip(0..4).filter(|&(byte, _)| byte != 0) {
+        for (byte, place) in bits.to_le_bytes().into_iter().zip(0..4).filter(|&(byte, _)| byte != 0)
+        {
             let action = u64::from(operator == Operator::And) + u64::from(bits != mask);
             self.facts.add(Class::Bits, [offset.wrapping_add(place) as u64, byte.into(), action]);
         }
     }
 
-    fn operation(&mut self, operator: Operator, left: Value, right: Value, commutes: bool) -> Value {
+    fn operation(
+        &mut self,
+        operator: Operator,
+        left: Value,
+        right: Value,
+        commutes: bool,
+    ) -> Value {
         let (code, intrinsic) = match operator {
             Operator::Intrinsic(name) => (u64::from(name), true),
             Operator::Add | Operator::Subtract | Operator::Pair => (0, false),
@@ -186,7 +225,11 @@ impl Walk<'_> {
 
 /// One spelling for a 32-bit number, however it was widened.
 pub fn narrow(number: i64, width: u8) -> i64 {
-    if width == 4 || u32::try_from(number).is_ok() && width < 8 { i64::from(number as i32) } else { number }
+    if width == 4 || u32::try_from(number).is_ok() && width < 8 {
+        i64::from(number as i32)
+    } else {
+        number
+    }
 }
 
 fn fold(operator: Operator, a: i64, b: i64, width: u8) -> Option<i64> {
@@ -213,13 +256,18 @@ fn divisor_of(factor: i64, operator: Operator) -> Option<u64> {
     if !fits_32 && operator == Operator::Multiply {
         return None;
     }
-    let (bits, factor) = if fits_32 { (32, u128::from(factor as u32)) } else { (64, u128::from(factor as u64)) };
+    let (bits, factor) =
+        if fits_32 { (32, u128::from(factor as u32)) } else { (64, u128::from(factor as u64)) };
     // A reciprocal one bit too wide for the register is stored without its top bit.
-    let candidates = [factor, factor + (1 << bits)].into_iter().filter(|&factor| factor >= u128::from(LARGE_FACTOR));
-    let mut divisors = candidates.flat_map(|factor| (bits..bits + 14).map(move |shift| (factor, 1u128 << shift)));
+    let candidates = [factor, factor + (1 << bits)]
+        .into_iter()
+        .filter(|&factor| factor >= u128::from(LARGE_FACTOR));
+    let mut divisors =
+        candidates.flat_map(|factor| (bits..bits + 14).map(move |shift| (factor, 1u128 << shift)));
     divisors.find_map(|(factor, power)| {
         let divisor = power / factor + 1;
-        (divisor > 2 && divisor * factor - power < 2 * divisor).then(|| divisor as u64 >> divisor.trailing_zeros())
+        (divisor > 2 && divisor * factor - power < 2 * divisor)
+            .then(|| divisor as u64 >> divisor.trailing_zeros())
     })
 }
 

@@ -23,7 +23,9 @@ const ESCAPED_BYTES: i32 = 96;
 const INVISIBLE_IMPORTS: [&str; 3] = ["__stack_chk_fail", "__tls_get_addr", "_Unwind_Resume"];
 
 pub fn is_followed(extent: &Extent) -> bool {
-    extent.work <= FOLLOWED_WORK && extent.callers > 0 && extent.range.end - extent.range.start < 32 * u64::from(FOLLOWED_WORK)
+    extent.work <= FOLLOWED_WORK
+        && extent.callers > 0
+        && extent.range.end - extent.range.start < 32 * u64::from(FOLLOWED_WORK)
 }
 
 pub fn budget(body: &Body) -> isize {
@@ -64,7 +66,10 @@ impl Walk<'_> {
         let function = address.and_then(|address| layout.function_at(address));
         if let Some(function) = function {
             let body = self.context.followed_body(function);
-            self.facts.link(function, if body.is_some() { LinkKind::FollowedCall } else { LinkKind::Call });
+            self.facts.link(
+                function,
+                if body.is_some() { LinkKind::FollowedCall } else { LinkKind::Call },
+            );
             if let Some(body) = body.filter(|body| self.may_follow(function, body)) {
                 return self.follow(function, body, pushed, state);
             }
@@ -73,7 +78,9 @@ impl Walk<'_> {
             (Some(import), Some(name)) => {
                 self.facts.import(import);
                 self.facts.add(Class::Import, [import_label(name)]);
-                if let ("memset" | "memcpy", Some(length)) = (plain_import(name), state.registers[2].as_constant()) {
+                if let ("memset" | "memcpy", Some(length)) =
+                    (plain_import(name), state.registers[2].as_constant())
+                {
                     self.store_block(state.registers[0], length);
                 }
                 import_label(name)
@@ -116,7 +123,9 @@ impl Walk<'_> {
         for register in Self::argument_registers(state) {
             let (value, position) = (state.registers[register as usize], u64::from(register));
             // An optimiser leaves a parameter where it is, and then it cannot be seen to be passed.
-            if self.nodes.get(value).kind == Kind::Parameter(register) && value.offset == 0 || value == Value::UNKNOWN {
+            if self.nodes.get(value).kind == Kind::Parameter(register) && value.offset == 0
+                || value == Value::UNKNOWN
+            {
                 continue;
             }
             for value in self.nodes.alternatives(value) {
@@ -168,7 +177,9 @@ impl Walk<'_> {
     fn may_follow(&self, function: u32, body: &Body) -> bool {
         // Half the budget is kept for callees not yet seen.
         let reserve = if self.followed.contains(&function) { BASE_BUDGET / 2 } else { 0 };
-        self.path.len() <= FOLLOWED_DEPTH && !self.path.contains(&function) && self.budget - body.code.len() as isize > reserve
+        self.path.len() <= FOLLOWED_DEPTH
+            && !self.path.contains(&function)
+            && self.budget - body.code.len() as isize > reserve
     }
 
     fn follow(&mut self, function: u32, body: &Body, pushed: i64, state: &mut State) {
@@ -187,7 +198,9 @@ impl Walk<'_> {
         self.path.pop();
         self.facts.inlined = inlined;
 
-        let Some(exit) = exit else { return self.after_opaque_call(label::FUNCTION, first_argument, state) };
+        let Some(exit) = exit else {
+            return self.after_opaque_call(label::FUNCTION, first_argument, state);
+        };
         (state.slots, state.last_effect) = (exit.slots, exit.last_effect);
         state.slots.retain(|slot| stack.as_stack().is_none_or(|top| slot.offset >= top));
         Self::returned([RESULT, VECTORS].map(|register| exit.registers[register as usize]), state);

@@ -46,7 +46,11 @@ fn plain(condition: Condition) -> Option<Plain> {
 
 impl Walk<'_> {
     /// The states for the branch taken and not taken, of those that can happen.
-    pub fn branch(&mut self, condition: Condition, mut state: Box<State>) -> [Option<Box<State>>; 2] {
+    pub fn branch(
+        &mut self,
+        condition: Condition,
+        mut state: Box<State>,
+    ) -> [Option<Box<State>>; 2] {
         let test = self.test(condition, &state);
         state.bounded = state.compared[0];
         match test.outcome.filter(|_| self.facts.inlined) {
@@ -68,7 +72,8 @@ impl Walk<'_> {
 
     pub fn test(&mut self, condition: Condition, state: &State) -> Test {
         let [mut left, mut right] = state.compared;
-        let silent = |value: &Value| matches!(*value, Value::CANARY | Value::TRUTH | Value::UNKNOWN);
+        let silent =
+            |value: &Value| matches!(*value, Value::CANARY | Value::TRUTH | Value::UNKNOWN);
         let Some(mut form) = plain(condition).filter(|_| !state.compared.iter().any(silent)) else {
             return Test::default();
         };
@@ -85,7 +90,10 @@ impl Walk<'_> {
         let (label, equal) = match right.as_constant() {
             Some(number) => {
                 let equal = (!form.ordered && left.is_computed()).then_some((left, number));
-                (self.against_constant(form, left, number.wrapping_add(form.bias), state.guard), equal)
+                (
+                    self.against_constant(form, left, number.wrapping_add(form.bias), state.guard),
+                    equal,
+                )
             }
             None => (self.between_values(form, left, right), None),
         };
@@ -109,11 +117,15 @@ impl Walk<'_> {
         if ordered && !form.signed && limit == 1 {
             (ordered, limit) = (false, 0);
         }
-        if let (Kind::Operation(Operator::And), Some(mask), 0) = (node.kind, node.parts[1].as_constant(), limit)
+        if let (Kind::Operation(Operator::And), Some(mask), 0) =
+            (node.kind, node.parts[1].as_constant(), limit)
             && let Kind::Load { offset, .. } = self.nodes.get(node.parts[0]).kind
         {
             let byte = mask.trailing_zeros() / 8 % 8;
-            labels = Labels::leaf(mix([offset.wrapping_add(byte as i32) as u64, (mask >> (8 * byte)) as u64]));
+            labels = Labels::leaf(mix([
+                offset.wrapping_add(byte as i32) as u64,
+                (mask >> (8 * byte)) as u64,
+            ]));
         }
         if let Kind::Parameter(number) = node.kind {
             self.facts.add(Class::Parameter, [number.into()]);
@@ -140,7 +152,8 @@ impl Walk<'_> {
         let (a, b) = (self.labels(left), self.labels(right));
         // A loop's guard and its exit test compare the limit in different ways.
         let loops = a.own == label::COUNTER || b.own == label::COUNTER;
-        let labels = Labels::over(mix([label::TEST, (form.ordered || loops).into()]), Labels::both(a, b));
+        let labels =
+            Labels::over(mix([label::TEST, (form.ordered || loops).into()]), Labels::both(a, b));
         if !loops {
             self.outgoing(left);
             self.outgoing(right);
@@ -154,7 +167,10 @@ impl Walk<'_> {
     pub fn switch(&mut self, cases: &[u32], state: &mut State) -> Vec<u32> {
         let mut targets = cases.to_vec();
         targets.sort_unstable();
-        let default = targets.chunk_by(|a, b| a == b).max_by_key(|same| same.len()).filter(|same| same.len() > 2);
+        let default = targets
+            .chunk_by(|a, b| a == b)
+            .max_by_key(|same| same.len())
+            .filter(|same| same.len() > 2);
         let default = default.map(|same| same[0]);
         targets.dedup();
         self.facts.count(|shape| &mut shape.branches);
@@ -162,7 +178,8 @@ impl Walk<'_> {
         state.guard = 0;
 
         let index = state.bounded;
-        if let Some(&known) = index.as_constant().and_then(|index| cases.get(usize::try_from(index).ok()?))
+        if let Some(&known) =
+            index.as_constant().and_then(|index| cases.get(usize::try_from(index).ok()?))
             && self.facts.inlined
         {
             return vec![known];

@@ -20,7 +20,8 @@ const SOURCE_SUFFIXES: [&[u8]; 6] = [b".c", b".h", b".cc", b".cpp", b".hpp", b".
 pub fn string_at<'a>(image: &'a Image, address: u64) -> Option<&'a [u8]> {
     let bytes = image.bytes_from(address);
     let bytes = &bytes[..bytes.len().min(STRING_BYTES)];
-    let length = bytes.iter().take_while(|byte| matches!(byte, b' '..=b'~' | b'\t'..=b'\r' | 0x1b)).count();
+    let length =
+        bytes.iter().take_while(|byte| matches!(byte, b' '..=b'~' | b'\t'..=b'\r' | 0x1b)).count();
     let ended = bytes.get(length).is_none_or(|&end| end == 0);
     // Text that runs into a byte outside ASCII is still text, once it is long enough.
     let text = (length > 0 && ended || length >= 16).then(|| &bytes[..length])?;
@@ -64,19 +65,30 @@ impl Walk<'_> {
         let end = layout.next_reference(address).min(address.saturating_add(STRING_BYTES as u64));
         let bytes = image.bytes_of(&(address..end));
         // A table of small numbers starts like a short string, and goes on after its end.
-        let goes_on = |text: &[u8]| text.len() < 3 && bytes.len() > 8 && bytes[text.len() + 1..][..3].contains(&0) && bytes[4..].iter().any(|&b| b != 0);
+        let goes_on = |text: &[u8]| {
+            text.len() < 3
+                && bytes.len() > 8
+                && bytes[text.len() + 1..][..3].contains(&0)
+                && bytes[4..].iter().any(|&b| b != 0)
+        };
         if let Some(text) = string_at(image, address).filter(|text| !goes_on(text)) {
             return note_string(text, &mut self.facts);
         }
         let is_case = |target| image.is_code(target) && layout.function_at(target).is_none();
-        if bytes.first() == Some(&0) && bytes.len() == 1 || !jump_table(image, address, address.saturating_add(4), is_case).is_empty() {
+        if bytes.first() == Some(&0) && bytes.len() == 1
+            || !jump_table(image, address, address.saturating_add(4), is_case).is_empty()
+        {
             return label::GLOBAL;
         }
 
         let mut contents = [0; STRING_BYTES];
         contents[..bytes.len()].copy_from_slice(bytes);
         let first = image.pointers.partition_point(|&(slot, _)| slot < address);
-        for &(slot, target) in image.pointers[first..].iter().take_while(|&&(slot, _)| slot < end).take(STRING_BYTES / 8) {
+        for &(slot, target) in image.pointers[first..]
+            .iter()
+            .take_while(|&&(slot, _)| slot < end)
+            .take(STRING_BYTES / 8)
+        {
             contents[(slot - address) as usize..].iter_mut().take(8).for_each(|byte| *byte = 0);
             if self.note_code(target).is_none()
                 && let Some(text) = string_at(image, target)
@@ -85,7 +97,11 @@ impl Walk<'_> {
             }
         }
         let mut label = label::GLOBAL;
-        for part in TABLE_PARTS.into_iter().map(|part| &contents[part]).filter(|part| part.iter().any(|&b| b != 0)) {
+        for part in TABLE_PARTS
+            .into_iter()
+            .map(|part| &contents[part])
+            .filter(|part| part.iter().any(|&b| b != 0))
+        {
             self.facts.add(Class::Table, [xxh3_64(part)]);
             if label == label::GLOBAL && image.is_constant(address) {
                 label = xxh3_64(part);

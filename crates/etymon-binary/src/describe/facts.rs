@@ -112,7 +112,11 @@ impl Facts {
             return;
         }
         let room = self.links.len() < Self::LINKS;
-        match self.links.iter_mut().find(|link| link.target == target && link.kind.is_call() == kind.is_call()) {
+        match self
+            .links
+            .iter_mut()
+            .find(|link| link.target == target && link.kind.is_call() == kind.is_call())
+        {
             Some(link) => link.count = link.count.saturating_add(1),
             None if room => self.links.push(Link { target, kind, count: 1 }),
             None => {}

@@ -36,7 +36,9 @@ impl Walk<'_> {
             state.set_slot(Slot { offset, width, value });
             return value;
         }
-        if let Some(known) = address.as_address().and_then(|address| self.load_constant(address, width)) {
+        if let Some(known) =
+            address.as_address().and_then(|address| self.load_constant(address, width))
+        {
             return known;
         }
         let Field { base, offset } = self.field(address);
@@ -79,12 +81,17 @@ impl Walk<'_> {
                 _ => break,
             }
         }
-        let mut labels = self.outgoing(if base.is_computed() { Value { scale: 1, offset: 0, ..base } } else { base });
+        let mut labels = self.outgoing(if base.is_computed() {
+            Value { scale: 1, offset: 0, ..base }
+        } else {
+            base
+        });
         if indexed {
             labels.near = mix([label::ELEMENT, labels.near, self.labels(node.parts[1]).own]);
         }
         // Where a local array lies in the frame is the compiler's choice.
-        let offset = if labels.own == label::LOCAL && !base.is_computed() { 0 } else { address.offset };
+        let offset =
+            if labels.own == label::LOCAL && !base.is_computed() { 0 } else { address.offset };
         if offset != 0 {
             self.facts.add(Class::Offset, [offset as u64]);
         }
@@ -104,7 +111,8 @@ impl Walk<'_> {
             self.store(address, low, 8, state);
             return self.store(address.plus(8), high, 8, state);
         }
-        let value = if node.kind == Kind::Operation(Operator::Pair) { node.parts[0] } else { value };
+        let value =
+            if node.kind == Kind::Operation(Operator::Pair) { node.parts[0] } else { value };
         value.as_constant().into_iter().for_each(|number| self.facts.constant(number));
         if let Some(offset) = address.as_stack() {
             self.facts.count(|shape| &mut shape.stack_accesses);

@@ -37,7 +37,10 @@ impl Context<'_> {
 
     fn followed_body(&self, function: u32) -> Option<&Body> {
         let followed = calls::is_followed(&self.layout.functions[function as usize]);
-        followed.then(|| &**self.bodies[function as usize].get_or_init(|| Box::new(self.lower(function).compact())))
+        followed.then(|| {
+            &**self.bodies[function as usize]
+                .get_or_init(|| Box::new(self.lower(function).compact()))
+        })
     }
 }
 
@@ -49,18 +52,26 @@ pub fn describe(image: &Image, layout: &Layout) -> Program {
         pointers_to_functions: tables::pointers_to_functions(image, layout),
     };
     let places = (0..layout.functions.len() as u32).into_par_iter();
-    let mut functions: Vec<Function> = places.map_init(|| Walk::new(&context), describe_function).collect();
+    let mut functions: Vec<Function> =
+        places.map_init(|| Walk::new(&context), describe_function).collect();
 
     let mut symbols: Vec<_> = image.symbols.iter().collect();
     // Of several names for one function, the one that callers write comes first.
-    symbols.sort_by_key(|s| (s.name.starts_with('_'), s.name.contains(['.', '@']), !s.public, s.name.len(), s.name));
+    symbols.sort_by_key(|s| {
+        (s.name.starts_with('_'), s.name.contains(['.', '@']), !s.public, s.name.len(), s.name)
+    });
     symbols.dedup_by_key(|symbol| (symbol.name, symbol.address));
     for symbol in symbols {
-        if let Ok(place) = functions.binary_search_by_key(&symbol.address, |function| function.address) {
+        if let Ok(place) =
+            functions.binary_search_by_key(&symbol.address, |function| function.address)
+        {
             functions[place].names.push(symbol.name.to_owned());
         }
     }
-    Program { functions, imports: image.imports.names.iter().map(|&name| name.to_owned()).collect() }
+    Program {
+        functions,
+        imports: image.imports.names.iter().map(|&name| name.to_owned()).collect(),
+    }
 }
 
 fn describe_function(walk: &mut Walk, place: u32) -> Function {

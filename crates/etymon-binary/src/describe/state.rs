@@ -51,7 +51,9 @@ impl State {
     }
 
     pub fn set_slot(&mut self, new: Slot) {
-        let first = self.slots.partition_point(|slot| slot.offset.saturating_add(slot.width.into()) <= new.offset);
+        let first = self
+            .slots
+            .partition_point(|slot| slot.offset.saturating_add(slot.width.into()) <= new.offset);
         let end = new.offset.saturating_add(new.width.into());
         match self.slots[first..].iter().take_while(|slot| slot.offset < end).count() {
             0 if self.slots.len() < SLOTS => self.slots.insert(first, new),
@@ -94,7 +96,8 @@ impl State {
 
     /// Puts `new` wherever `old` is held.
     pub fn replace(&mut self, old: Value, new: Value) {
-        let held = self.registers.iter_mut().chain(self.slots.iter_mut().map(|slot| &mut slot.value));
+        let held =
+            self.registers.iter_mut().chain(self.slots.iter_mut().map(|slot| &mut slot.value));
         held.filter(|value| **value == old).for_each(|value| *value = new);
     }
 }

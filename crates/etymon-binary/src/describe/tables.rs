@@ -18,7 +18,9 @@ const NEIGHBOURHOOD: u64 = 64;
 /// Each function with the places in `Image::pointers` that point to it, sorted.
 pub fn pointers_to_functions(image: &Image, layout: &Layout) -> Vec<(u32, usize)> {
     let targets = image.pointers.iter().enumerate();
-    let mut found: Vec<_> = targets.filter_map(|(place, &(_, target))| Some((layout.function_at(target)?, place))).collect();
+    let mut found: Vec<_> = targets
+        .filter_map(|(place, &(_, target))| Some((layout.function_at(target)?, place)))
+        .collect();
     found.sort_unstable();
     found
 }
@@ -26,7 +28,9 @@ pub fn pointers_to_functions(image: &Image, layout: &Layout) -> Vec<(u32, usize)
 pub fn note_tables(context: &Context, function: u32, facts: &mut Facts) {
     let (image, layout) = (context.image, context.layout);
     let first = context.pointers_to_functions.partition_point(|&(target, _)| target < function);
-    let pointers = context.pointers_to_functions[first..].iter().take_while(|&&(target, _)| target == function);
+    let pointers = context.pointers_to_functions[first..]
+        .iter()
+        .take_while(|&&(target, _)| target == function);
     for &(_, place) in pointers.take(TABLES) {
         let slot = image.pointers[place].0;
         let before = layout.references.partition_point(|&reference| reference <= slot);
@@ -47,7 +51,10 @@ pub fn note_tables(context: &Context, function: u32, facts: &mut Facts) {
         }
         let near = |&&(next, _): &&(u64, u64)| next - slot <= NEIGHBOURHOOD && next < table.end;
         let following = image.pointers[place + 1..].iter().take(8).take_while(near);
-        if let Some(next) = following.filter_map(|&(_, target)| layout.function_at(target)).find(|&next| next != function) {
+        if let Some(next) = following
+            .filter_map(|&(_, target)| layout.function_at(target))
+            .find(|&next| next != function)
+        {
             facts.link(next, LinkKind::NextInTable);
         }
     }

@@ -32,7 +32,10 @@ pub enum Kind {
     Parameter(u8),
     /// What an address or a pointer becomes as a loop moves it.
     Cursor,
-    Load { offset: i32, width: u8 },
+    Load {
+        offset: i32,
+        width: u8,
+    },
     Result,
     /// The first part is the one most like a pointer.
     Sum,
@@ -42,7 +45,15 @@ pub enum Kind {
 }
 
 /// The nodes that every function has, at these places.
-const FIXED: [Kind; 7] = [Kind::Constant, Kind::Address, Kind::Stack, Kind::Unknown, Kind::Canary, Kind::Thread, Kind::Truth];
+const FIXED: [Kind; 7] = [
+    Kind::Constant,
+    Kind::Address,
+    Kind::Stack,
+    Kind::Unknown,
+    Kind::Canary,
+    Kind::Thread,
+    Kind::Truth,
+];
 
 impl Value {
     pub const UNKNOWN: Self = Self::of(3);
@@ -108,7 +119,11 @@ impl Labels {
 
     /// Of two inputs, in either order.
     pub fn both(a: Self, b: Self) -> Self {
-        Self { own: a.own.wrapping_add(b.own), near: a.near.wrapping_add(b.near), far: a.far.wrapping_add(b.far) }
+        Self {
+            own: a.own.wrapping_add(b.own),
+            near: a.near.wrapping_add(b.near),
+            far: a.far.wrapping_add(b.far),
+        }
     }
 }
 
@@ -148,7 +163,15 @@ impl Default for Nodes {
             Kind::Address | Kind::Thread => label::GLOBAL,
             _ => label::UNKNOWN,
         };
-        Self(FIXED.map(|kind| Node { kind, labels: Labels::leaf(label(kind)), parts: [Value::UNKNOWN; 2] }).into())
+        Self(
+            FIXED
+                .map(|kind| Node {
+                    kind,
+                    labels: Labels::leaf(label(kind)),
+                    parts: [Value::UNKNOWN; 2],
+                })
+                .into(),
+        )
     }
 }
 
@@ -176,7 +199,11 @@ impl Nodes {
     /// One of two values. It goes by the labels of one of them, chosen whatever their order, so
     /// that a branch and a conditional move agree.
     pub fn choice(&mut self, a: Value, b: Value) -> Value {
-        if a == b || b == Value::UNKNOWN || (a.as_stack().is_some() && b.as_stack().is_some()) || self.0.len() > Self::CHOICES {
+        if a == b
+            || b == Value::UNKNOWN
+            || (a.as_stack().is_some() && b.as_stack().is_some())
+            || self.0.len() > Self::CHOICES
+        {
             return a;
         }
         if a == Value::UNKNOWN {

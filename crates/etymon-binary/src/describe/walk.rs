@@ -9,7 +9,9 @@ use super::facts::{Class, Facts, mix};
 use super::state::State;
 use super::value::{Kind, Labels, Nodes, Value, label};
 use crate::body::{Block, Body, End, Loop};
-use crate::ir::{ARGUMENTS, FRAME_POINTER, Instruction, Operand, RESULT, Register, STACK_POINTER, VECTORS};
+use crate::ir::{
+    ARGUMENTS, FRAME_POINTER, Instruction, Operand, RESULT, Register, STACK_POINTER, VECTORS,
+};
 
 pub struct Walk<'a> {
     pub context: &'a Context<'a>,
@@ -74,7 +76,8 @@ impl<'a> Walk<'a> {
                 Some(state) => state,
                 None if block.detached && !self.facts.inlined => {
                     let mut state = State::unknown();
-                    state.registers[STACK_POINTER as usize..=FRAME_POINTER as usize].copy_from_slice(&in_frame);
+                    state.registers[STACK_POINTER as usize..=FRAME_POINTER as usize]
+                        .copy_from_slice(&in_frame);
                     Box::new(state)
                 }
                 None => continue,
@@ -86,7 +89,9 @@ impl<'a> Walk<'a> {
                 self.step(instruction, &mut state);
             }
             if place == 0 {
-                in_frame.copy_from_slice(&state.registers[STACK_POINTER as usize..=FRAME_POINTER as usize]);
+                in_frame.copy_from_slice(
+                    &state.registers[STACK_POINTER as usize..=FRAME_POINTER as usize],
+                );
             }
             self.leave(body, block, state, &mut waiting, &mut exit);
         }
@@ -94,9 +99,18 @@ impl<'a> Walk<'a> {
     }
 
     /// Hands the state at the end of `block` on to wherever that leads.
-    fn leave(&mut self, body: &Body, block: &Block, mut state: Box<State>, waiting: &mut [Option<Box<State>>], exit: &mut Option<Box<State>>) {
+    fn leave(
+        &mut self,
+        body: &Body,
+        block: &Block,
+        mut state: Box<State>,
+        waiting: &mut [Option<Box<State>>],
+        exit: &mut Option<Box<State>>,
+    ) {
         let mut go = |nodes: &mut Nodes, successor: Option<&u32>, state| {
-            if let Some(&next) = successor.filter(|&&next| body.blocks[next as usize].rank > block.rank) {
+            if let Some(&next) =
+                successor.filter(|&&next| body.blocks[next as usize].rank > block.rank)
+            {
                 arrive(&mut waiting[next as usize], state, nodes);
             }
         };
@@ -106,7 +120,9 @@ impl<'a> Walk<'a> {
             End::Branch(condition) => {
                 let [taken, not_taken] = self.branch(condition, state);
                 for (state, way) in [(taken, 0), (not_taken, 1)] {
-                    state.into_iter().for_each(|state| go(&mut self.nodes, successors.get(way), state));
+                    state
+                        .into_iter()
+                        .for_each(|state| go(&mut self.nodes, successors.get(way), state));
                 }
             }
             End::Switch => {
@@ -117,7 +133,9 @@ impl<'a> Walk<'a> {
             End::TailCall(target, condition) => {
                 if let Some(condition) = condition {
                     let [taken, not_taken] = self.branch(condition, state);
-                    not_taken.into_iter().for_each(|state| go(&mut self.nodes, successors.first(), state));
+                    not_taken
+                        .into_iter()
+                        .for_each(|state| go(&mut self.nodes, successors.first(), state));
                     let Some(taken) = taken else { return };
                     state = taken;
                 }
@@ -151,7 +169,9 @@ impl<'a> Walk<'a> {
         let labels = self.labels(start);
         match self.nodes.get(start).kind {
             Kind::Unknown | Kind::Canary => start,
-            Kind::Constant | Kind::Counter => self.nodes.leaf(Kind::Counter, Labels::leaf(label::COUNTER)),
+            Kind::Constant | Kind::Counter => {
+                self.nodes.leaf(Kind::Counter, Labels::leaf(label::COUNTER))
+            }
             Kind::Address | Kind::Stack => self.nodes.leaf(Kind::Cursor, labels),
             _ => Value { offset: start.offset, ..self.nodes.leaf(Kind::Cursor, labels) },
         }
@@ -170,7 +190,8 @@ impl<'a> Walk<'a> {
                 (to, self.load(address, width, state))
             }
             Instruction::Store { base, offset, value, width } => {
-                let (address, value) = (self.read_base(base, state).plus(offset.into()), self.read(value, state));
+                let (address, value) =
+                    (self.read_base(base, state).plus(offset.into()), self.read(value, state));
                 return self.store(address, value, width, state);
             }
             Instruction::Compute { operator, to, left, right, width } => {
@@ -229,7 +250,9 @@ impl<'a> Walk<'a> {
         let node = self.nodes.get(value);
         match node.kind {
             Kind::Constant => Labels::leaf(mix([label::CONSTANT, value.offset as u64])),
-            Kind::Address => Labels::leaf(self.data.get(&(value.offset as u64)).copied().unwrap_or(label::GLOBAL)),
+            Kind::Address => Labels::leaf(
+                self.data.get(&(value.offset as u64)).copied().unwrap_or(label::GLOBAL),
+            ),
             _ => node.labels,
         }
     }

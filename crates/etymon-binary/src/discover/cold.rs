@@ -19,7 +19,13 @@ struct Arrivals {
 }
 
 /// The functions that `pieces`, which are in address order, make up.
-pub fn gather(image: &Image, pieces: &[Piece], mid_frame: &FxHashSet<u64>, references: &[u64], calls: &Calls) -> Vec<Extent> {
+pub fn gather(
+    image: &Image,
+    pieces: &[Piece],
+    mid_frame: &FxHashSet<u64>,
+    references: &[u64],
+    calls: &Calls,
+) -> Vec<Extent> {
     let holder = |address: u64| {
         let place = pieces.partition_point(|piece| piece.range.start <= address).checked_sub(1)?;
         (address < pieces[place].range.end).then_some(place)
@@ -41,26 +47,39 @@ pub fn gather(image: &Image, pieces: &[Piece], mid_frame: &FxHashSet<u64>, refer
         }
     }
 
-    let mut named_cold: FxHashMap<u64, bool> = image.entries.iter().map(|&entry| (entry, false)).collect();
-    named_cold.extend(image.symbols.iter().map(|symbol| (symbol.address, is_cold_part(symbol.name))));
+    let mut named_cold: FxHashMap<u64, bool> =
+        image.entries.iter().map(|&entry| (entry, false)).collect();
+    named_cold
+        .extend(image.symbols.iter().map(|symbol| (symbol.address, is_cold_part(symbol.name))));
     let owner = |place: usize| {
         let (piece, arrival) = (&pieces[place], &arrivals[place]);
-        let rejoined = piece.exits.iter().find_map(|exit| holder(exit.target).filter(|&other| exit.target != pieces[other].range.start));
+        let rejoined = piece.exits.iter().find_map(|exit| {
+            holder(exit.target).filter(|&other| exit.target != pieces[other].range.start)
+        });
         let owner = arrival.jumper.or(rejoined);
         if let Some(&cold) = named_cold.get(&piece.range.start) {
             return owner.filter(|_| cold);
         }
-        let entered = arrival.called || arrival.shared || references.binary_search(&piece.range.start).is_ok();
+        let entered = arrival.called
+            || arrival.shared
+            || references.binary_search(&piece.range.start).is_ok();
         // Linkers put cold parts before all other code.
         let moved_away = owner.is_some_and(|owner| place < owner) && arrival.jumper.is_some();
-        let dependent = arrival.in_middle || rejoined.is_some() || (!arrival.by_plain_jump && piece.never_returns(calls));
+        let dependent = arrival.in_middle
+            || rejoined.is_some()
+            || (!arrival.by_plain_jump && piece.never_returns(calls));
         let cold = mid_frame.contains(&piece.range.start) || (moved_away && dependent);
         owner.filter(|_| cold && !entered)
     };
     let owners: Vec<Option<usize>> = (0..pieces.len()).map(owner).collect();
 
     let extent = |(piece, arrival): (&Piece, &Arrivals)| {
-        Some(Extent { range: piece.range.clone(), cold: Vec::new(), work: piece.work, callers: arrival.callers })
+        Some(Extent {
+            range: piece.range.clone(),
+            cold: Vec::new(),
+            work: piece.work,
+            callers: arrival.callers,
+        })
     };
     let mut functions: Vec<Option<Extent>> = pieces.iter().zip(&arrivals).map(extent).collect();
     for (place, owner) in owners.iter().enumerate() {

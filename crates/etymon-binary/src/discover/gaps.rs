@@ -53,9 +53,11 @@ struct Run {
 impl<'a> Splitter<'a> {
     pub fn new(image: &'a Image, pieces: &[Piece], calls: &'a Calls) -> Self {
         let called = pieces.iter().flat_map(|piece| &piece.calls).chain(&image.entries).copied();
-        let mut certain: Vec<u64> = called.chain(image.symbols.iter().map(|symbol| symbol.address)).collect();
+        let mut certain: Vec<u64> =
+            called.chain(image.symbols.iter().map(|symbol| symbol.address)).collect();
         let mentioned = pieces.iter().flat_map(|piece| &piece.references).copied();
-        let mut references: Vec<u64> = mentioned.chain(image.pointers.iter().map(|&(_, target)| target)).collect();
+        let mut references: Vec<u64> =
+            mentioned.chain(image.pointers.iter().map(|&(_, target)| target)).collect();
         for addresses in [&mut certain, &mut references] {
             addresses.sort_unstable();
             addresses.dedup();
@@ -85,7 +87,8 @@ impl<'a> Splitter<'a> {
 
     fn skip_padding(&self, mut range: Range<u64>) -> Option<Step> {
         loop {
-            range.start += self.image.bytes_of(&range).iter().take_while(|&&byte| byte == 0).count() as u64;
+            range.start +=
+                self.image.bytes_of(&range).iter().take_while(|&&byte| byte == 0).count() as u64;
             let step = Steps::new(self.image, &range).next()?;
             if step.role != Role::Padding || self.is_certain(step.address) {
                 return Some(step);
@@ -99,7 +102,8 @@ impl<'a> Splitter<'a> {
         while let Some(first) = self.skip_padding(rest.clone()) {
             let mut run = self.run(first.address..rest.end);
             // Data ends only where something else is known to begin.
-            let in_data = runs.last().is_some_and(|last| !last.valid) && !self.has_prologue(first.address);
+            let in_data =
+                runs.last().is_some_and(|last| !last.valid) && !self.has_prologue(first.address);
             run.valid = (run.valid && !in_data) || self.is_certain(first.address);
             rest.start = run.range.end;
             runs.push(run);
@@ -108,7 +112,12 @@ impl<'a> Splitter<'a> {
     }
 
     fn run(&self, room: Range<u64>) -> Run {
-        let mut run = Run { range: room.start..room.start, jumps: Vec::new(), inherits_frame: false, valid: true };
+        let mut run = Run {
+            range: room.start..room.start,
+            jumps: Vec::new(),
+            inherits_frame: false,
+            valid: true,
+        };
         let mut reach = room.start;
         let (mut has_frame, mut unwound) = (false, false);
         let mut mentioned = Vec::new();
@@ -161,7 +170,9 @@ impl<'a> Splitter<'a> {
         let end = self.references.get(next).copied().unwrap_or(u64::MAX);
         let cases = jump_table(self.image, table, end, |target| self.image.is_code(target));
         // A table of pointers may hold functions, and a case seldom looks like one.
-        if self.image.pointer_at(table).is_some() && cases.iter().any(|&case| self.has_prologue(case)) {
+        if self.image.pointer_at(table).is_some()
+            && cases.iter().any(|&case| self.has_prologue(case))
+        {
             return 0;
         }
         cases.into_iter().filter(|case| room.contains(case)).max().unwrap_or(0)
@@ -169,14 +180,18 @@ impl<'a> Splitter<'a> {
 
     /// Whether a new function begins in `rest`, after a call that may not return.
     fn function_follows(&self, rest: Range<u64>) -> bool {
-        let padded = |next: &Step| next.address > rest.start && next.address.is_multiple_of(ALIGNMENT);
+        let padded =
+            |next: &Step| next.address > rest.start && next.address.is_multiple_of(ALIGNMENT);
         let next = Steps::new(self.image, &rest).take(16).find(|step| step.role != Role::Padding);
-        next.is_some_and(|next| padded(&next) && (self.is_referenced(next.address) || self.has_prologue(next.address)))
+        next.is_some_and(|next| {
+            padded(&next) && (self.is_referenced(next.address) || self.has_prologue(next.address))
+        })
     }
 
     fn has_prologue(&self, address: u64) -> bool {
         let first = Steps::new(self.image, &(address..address.saturating_add(16))).next();
-        address.is_multiple_of(ALIGNMENT) && first.is_some_and(|step| matches!(step.role, Role::Landing | Role::GrowsFrame))
+        address.is_multiple_of(ALIGNMENT)
+            && first.is_some_and(|step| matches!(step.role, Role::Landing | Role::GrowsFrame))
     }
 
     fn join(&self, mut runs: Vec<Run>) -> Vec<Range<u64>> {
@@ -189,8 +204,13 @@ impl<'a> Splitter<'a> {
             }
             for &(target, may_be_tail_call) in &run.jumps {
                 let after = runs.partition_point(|other| other.range.start <= target);
-                let Some(other) = after.checked_sub(1).filter(|&other| target < runs[other].range.end) else { continue };
-                let enters = target == runs[other].range.start && (may_be_tail_call || self.is_certain(target));
+                let Some(other) =
+                    after.checked_sub(1).filter(|&other| target < runs[other].range.end)
+                else {
+                    continue;
+                };
+                let enters = target == runs[other].range.start
+                    && (may_be_tail_call || self.is_certain(target));
                 if !enters {
                     let (low, high) = (place.min(other), place.max(other));
                     joined_to[low] = joined_to[low].max(high);

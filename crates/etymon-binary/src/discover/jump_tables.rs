@@ -6,7 +6,12 @@ use crate::image::Image;
 
 /// The targets of the table at `address`: its entries up to `end`, or up to the first that is not
 /// `plausible`. They are pointers, or else offsets from the table. None, if it is not a table.
-pub fn jump_table(image: &Image, address: u64, end: u64, plausible: impl Fn(u64) -> bool) -> Vec<u64> {
+pub fn jump_table(
+    image: &Image,
+    address: u64,
+    end: u64,
+    plausible: impl Fn(u64) -> bool,
+) -> Vec<u64> {
     if image.segment_at(address).is_none() || image.is_code(address) {
         return Vec::new();
     }

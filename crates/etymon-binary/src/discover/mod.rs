@@ -21,10 +21,30 @@ use piece::Piece;
 
 /// Imports that never return, so that what follows a call to one may be another function.
 const NEVER_RETURN: [&str; 24] = [
-    "abort", "exit", "_exit", "_Exit", "quick_exit", "err", "errx", "verr", "verrx", "longjmp", "_longjmp",
-    "siglongjmp", "pthread_exit", "__assert_fail", "__stack_chk_fail", "__longjmp_chk", "__chk_fail",
-    "__cxa_throw", "__cxa_rethrow", "__cxa_throw_bad_array_new_length", "__cxa_call_unexpected",
-    "_Unwind_Resume", "_ZSt9terminatev", "__libc_start_main",
+    "abort",
+    "exit",
+    "_exit",
+    "_Exit",
+    "quick_exit",
+    "err",
+    "errx",
+    "verr",
+    "verrx",
+    "longjmp",
+    "_longjmp",
+    "siglongjmp",
+    "pthread_exit",
+    "__assert_fail",
+    "__stack_chk_fail",
+    "__longjmp_chk",
+    "__chk_fail",
+    "__cxa_throw",
+    "__cxa_rethrow",
+    "__cxa_throw_bad_array_new_length",
+    "__cxa_call_unexpected",
+    "_Unwind_Resume",
+    "_ZSt9terminatev",
+    "__libc_start_main",
 ];
 
 /// Where the functions of an image are.
@@ -67,18 +87,24 @@ impl Calls {
     fn learn(&mut self, image: &Image, pieces: &[Piece]) {
         let targets: FxHashSet<u64> = pieces.iter().flat_map(Piece::targets).collect();
         for target in targets {
-            let slot = x86::stub_slot(image, target).filter(|&slot| !image.is_code(target) || is_stub_slot(image, slot));
+            let slot = x86::stub_slot(image, target)
+                .filter(|&slot| !image.is_code(target) || is_stub_slot(image, slot));
             let resolved = slot.and_then(|slot| image.linkage.get(&slot)).copied();
             self.stubs.extend(resolved.map(|resolved| (target, resolved)));
             let target = resolved.unwrap_or(target);
-            let import = image.imports.at(target).map(|import| image.imports.names[import as usize]);
-            if import.is_some_and(|name| NEVER_RETURN.contains(&name) || name.contains("__throw_")) {
+            let import =
+                image.imports.at(target).map(|import| image.imports.names[import as usize]);
+            if import.is_some_and(|name| NEVER_RETURN.contains(&name) || name.contains("__throw_"))
+            {
                 self.never_return.insert(target);
             }
         }
         // Chains of wrappers around `abort` are short.
         for _ in 0..3 {
-            let stuck = pieces.iter().filter(|piece| piece.never_returns(self)).map(|piece| piece.range.start);
+            let stuck = pieces
+                .iter()
+                .filter(|piece| piece.never_returns(self))
+                .map(|piece| piece.range.start);
             self.never_return.extend(stuck.collect::<Vec<_>>());
         }
     }
@@ -127,13 +153,17 @@ pub fn discover(image: &Image) -> Result<Layout, Error> {
     pieces.retain(|piece| !piece.is_stub(image));
     pieces.par_sort_unstable_by_key(|piece| piece.range.start);
 
-    let mut references: Vec<u64> = pieces.iter().flat_map(|piece| &piece.references).copied().collect();
-    references.extend(image.pointers.iter().map(|&(_, target)| target).chain(image.linkage.values().copied()));
+    let mut references: Vec<u64> =
+        pieces.iter().flat_map(|piece| &piece.references).copied().collect();
+    references.extend(
+        image.pointers.iter().map(|&(_, target)| target).chain(image.linkage.values().copied()),
+    );
     references.par_sort_unstable();
     references.dedup();
 
     let functions = cold::gather(image, &pieces, &mid_frame, &references, &calls);
-    let starts = functions.iter().zip(0..).map(|(function, place)| (function.range.start, place)).collect();
+    let starts =
+        functions.iter().zip(0..).map(|(function, place)| (function.range.start, place)).collect();
     Ok(Layout { functions, references, calls, starts })
 }
 
@@ -141,7 +171,8 @@ pub fn discover(image: &Image) -> Result<Layout, Error> {
 /// of those that cannot be entered by a call.
 fn declared_ranges(image: &Image) -> (Vec<Range<u64>>, FxHashSet<u64>) {
     let sized = image.symbols.iter().filter(|symbol| symbol.size > 0);
-    let mut named: Vec<Range<u64>> = sized.map(|s| s.address..s.address.saturating_add(s.size)).collect();
+    let mut named: Vec<Range<u64>> =
+        sized.map(|s| s.address..s.address.saturating_add(s.size)).collect();
     named.sort_unstable_by_key(|range| (range.start, range.end));
     let within_named = |address: u64| {
         let after = named.partition_point(|range| range.start < address);

@@ -61,9 +61,11 @@ impl Piece {
 
     /// Whether it is part of the linker's table of stubs, which no section header marks.
     pub fn is_stub(&self, image: &Image) -> bool {
-        let jumps_through_slot = x86::stub_slot(image, self.range.start).is_some_and(|slot| is_stub_slot(image, slot));
+        let jumps_through_slot =
+            x86::stub_slot(image, self.range.start).is_some_and(|slot| is_stub_slot(image, slot));
         // The table's head uses the two slots before the first stub's.
-        let head = image.stub_slots.first().map(|first| [first.wrapping_sub(16), first.wrapping_sub(8)]);
+        let head =
+            image.stub_slots.first().map(|first| [first.wrapping_sub(16), first.wrapping_sub(8)]);
         jumps_through_slot || head.is_some_and(|head| self.references.starts_with(&head))
     }
 }

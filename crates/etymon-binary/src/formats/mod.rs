@@ -48,7 +48,9 @@ pub fn load(bytes: &[u8]) -> Result<Image<'_>, Error> {
     }
     // Many symbols may share one long string, and each name is copied later.
     if image.symbols.iter().map(|symbol| symbol.name.len()).sum::<usize>() > 16 * bytes.len() {
-        return Err(Error::Damaged("its symbols' names are many times longer than the file".into()));
+        return Err(Error::Damaged(
+            "its symbols' names are many times longer than the file".into(),
+        ));
     }
     image.pointers.sort_unstable();
     image.stub_slots.sort_unstable();
@@ -61,8 +63,10 @@ fn load_archive(bytes: &[u8]) -> Result<Image<'_>, Error> {
     let mut first_error = None;
     for member in ArchiveFile::parse(bytes)?.members() {
         let member = member?;
-        let name = String::from_utf8_lossy(&member.name()[..member.name().len().min(255)]).into_owned();
-        let data = member.data(bytes).map_err(|_| Error::Truncated(format!("it ends inside {name}")))?;
+        let name =
+            String::from_utf8_lossy(&member.name()[..member.name().len().min(255)]).into_owned();
+        let data =
+            member.data(bytes).map_err(|_| Error::Truncated(format!("it ends inside {name}")))?;
         match elf::Object::parse(data, Some(name.clone())) {
             Ok(object) => objects.push(object),
             Err(error) => {

@@ -31,8 +31,14 @@ impl Fingerprint {
             Flow::Jump(target) | Flow::Branch(target, _) if range.contains(&target) => {
                 self.add((instruction.mnemonic() as u64) << 32 | (target - range.start));
             }
-            Flow::Jump(_) | Flow::Branch(..) | Flow::Call(Some(_)) => self.add(LEAVES - instruction.mnemonic() as u64 * 2),
-            _ if moves && to_register && instruction.memory_index() == Register::None && (step.reference.is_some() || thread_offset) => {
+            Flow::Jump(_) | Flow::Branch(..) | Flow::Call(Some(_)) => {
+                self.add(LEAVES - instruction.mnemonic() as u64 * 2)
+            }
+            _ if moves
+                && to_register
+                && instruction.memory_index() == Register::None
+                && (step.reference.is_some() || thread_offset) =>
+            {
                 self.add(TAKES_ADDRESS - instruction.op0_register().full_register() as u64 * 2);
             }
             _ => self.push_operands(instruction, step),
@@ -42,15 +48,20 @@ impl Fingerprint {
     fn push_operands(&mut self, instruction: &Instruction, step: &Step) {
         self.add(instruction.code() as u64);
         for (kind, operand) in instruction.op_kinds().zip(0..) {
-            let unless_address = |number: u64| if step.reference == Some(number) { 0 } else { number };
+            let unless_address =
+                |number: u64| if step.reference == Some(number) { 0 } else { number };
             let word = match kind {
                 OpKind::Register => instruction.op_register(operand) as u64,
                 OpKind::Memory => {
                     let displacement = instruction.memory_displacement64();
-                    let thread_local = instruction.segment_prefix() == Register::FS && displacement as i64 <= 0;
+                    let thread_local =
+                        instruction.segment_prefix() == Register::FS && displacement as i64 <= 0;
                     let displacement = if thread_local { 0 } else { unless_address(displacement) };
-                    let registers = (instruction.memory_base() as u64) << 8 | instruction.memory_index() as u64;
-                    displacement << 20 | registers << 4 | u64::from(instruction.memory_index_scale())
+                    let registers =
+                        (instruction.memory_base() as u64) << 8 | instruction.memory_index() as u64;
+                    displacement << 20
+                        | registers << 4
+                        | u64::from(instruction.memory_index_scale())
                 }
                 _ => instruction.try_immediate(operand).map_or(0, unless_address),
             };

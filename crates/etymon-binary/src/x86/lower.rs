@@ -5,7 +5,10 @@ use iced_x86::{Instruction as Machine, Mnemonic as M, OpKind};
 use super::condition;
 use super::operands::{COMPUTED, LOADED, RCX, RDI, RDX, RSI};
 use crate::image::Image;
-use crate::ir::{Condition, FRAME_POINTER, Flow, Instruction, Operand, Operator, RESULT, Register, STACK_POINTER, Step};
+use crate::ir::{
+    Condition, FRAME_POINTER, Flow, Instruction, Operand, Operator, RESULT, Register,
+    STACK_POINTER, Step,
+};
 
 const STACK: Operand = Operand::Register(STACK_POINTER);
 const ACCUMULATOR: Operand = Operand::Register(RESULT);
@@ -19,7 +22,12 @@ pub struct Lowering<'a> {
 
 impl<'a> Lowering<'a> {
     /// Appends what `machine` does to `out`. For a computed jump, returns its target.
-    pub fn lower(image: &'a Image, machine: &'a Machine, step: &Step, out: &'a mut Vec<Instruction>) -> Option<Operand> {
+    pub fn lower(
+        image: &'a Image,
+        machine: &'a Machine,
+        step: &Step,
+        out: &'a mut Vec<Instruction>,
+    ) -> Option<Operand> {
         let mut lowering = Self { image, machine, out };
         match step.flow {
             Flow::Next => lowering.plain(),
@@ -37,7 +45,14 @@ impl<'a> Lowering<'a> {
         self.out.push(instruction);
     }
 
-    pub(super) fn compute(&mut self, operator: Operator, to: Register, left: Operand, right: Operand, width: u8) -> Operand {
+    pub(super) fn compute(
+        &mut self,
+        operator: Operator,
+        to: Register,
+        left: Operand,
+        right: Operand,
+        width: u8,
+    ) -> Operand {
         self.emit(Instruction::Compute { operator, to, left, right, width });
         Operand::Register(to)
     }
@@ -68,7 +83,10 @@ impl<'a> Lowering<'a> {
             }
             M::Pop => self.pop(self.destination()),
             M::Leave => {
-                self.emit(Instruction::Copy { to: STACK_POINTER, from: Operand::Register(FRAME_POINTER) });
+                self.emit(Instruction::Copy {
+                    to: STACK_POINTER,
+                    from: Operand::Register(FRAME_POINTER),
+                });
                 self.pop(FRAME_POINTER);
             }
             M::Xchg => {
@@ -87,7 +105,8 @@ impl<'a> Lowering<'a> {
             M::Test => self.test(),
             M::Bt => {
                 let (value, bit) = (self.read(0), self.read(1));
-                let mask = self.compute(Operator::ShiftLeft, COMPUTED, Operand::Constant(1), bit, 8);
+                let mask =
+                    self.compute(Operator::ShiftLeft, COMPUTED, Operand::Constant(1), bit, 8);
                 let masked = self.compute(Operator::And, COMPUTED, value, mask, 8);
                 self.compare(masked, ZERO);
             }
@@ -95,10 +114,17 @@ impl<'a> Lowering<'a> {
             M::Syscall => self.emit(Instruction::SystemCall),
             M::Stosb | M::Stosd | M::Stosq => self.string_store(ACCUMULATOR),
             M::Movsb | M::Movsq => {
-                self.emit(Instruction::Load { to: LOADED, base: Operand::Register(RSI), offset: 0, width: 8 });
+                self.emit(Instruction::Load {
+                    to: LOADED,
+                    base: Operand::Register(RSI),
+                    offset: 0,
+                    width: 8,
+                });
                 self.string_store(Operand::Register(LOADED));
             }
-            _ if self.machine.condition_code() != iced_x86::ConditionCode::None => self.conditional(),
+            _ if self.machine.condition_code() != iced_x86::ConditionCode::None => {
+                self.conditional()
+            }
             mnemonic => self.arithmetic(mnemonic),
         }
     }
@@ -106,7 +132,12 @@ impl<'a> Lowering<'a> {
     pub(super) fn copy(&mut self) {
         if self.is_memory(1) {
             let (base, offset) = self.address();
-            self.emit(Instruction::Load { to: self.destination(), base, offset, width: self.width(1) });
+            self.emit(Instruction::Load {
+                to: self.destination(),
+                base,
+                offset,
+                width: self.width(1),
+            });
         } else {
             let value = self.read(1);
             self.write(value);
@@ -129,7 +160,11 @@ impl<'a> Lowering<'a> {
             // A mask is never a set of bits to clear, however many it has.
             None => (self.read(0), self.read(1), self.width(0).max(4)),
         };
-        let masked = if left == right { left } else { self.compute(Operator::And, COMPUTED, left, right, width) };
+        let masked = if left == right {
+            left
+        } else {
+            self.compute(Operator::And, COMPUTED, left, right, width)
+        };
         self.compare(masked, ZERO);
     }
 
@@ -151,7 +186,9 @@ impl<'a> Lowering<'a> {
             M::Dec => return self.with_constant(Operator::Add, -1),
             M::Neg => return self.with_constant(Operator::Multiply, -1),
             M::Not => return self.with_constant(Operator::Xor, -1),
-            M::Mul | M::Imul if operands == 1 => return self.wide(Operator::Multiply, Operator::MultiplyHigh),
+            M::Mul | M::Imul if operands == 1 => {
+                return self.wide(Operator::Multiply, Operator::MultiplyHigh);
+            }
             M::Div | M::Idiv => return self.wide(Operator::Divide, Operator::Remainder),
             M::Adc | M::Sbb => return self.with_carry(mnemonic),
             M::Add | M::Adcx | M::Adox => Operator::Add,
@@ -218,7 +255,10 @@ impl<'a> Lowering<'a> {
             return;
         }
         // With nothing else to add, it turns a comparison into a number.
-        self.emit(Instruction::Truth { to: COMPUTED, condition: Condition::Less { signed: false } });
+        self.emit(Instruction::Truth {
+            to: COMPUTED,
+            condition: Condition::Less { signed: false },
+        });
         self.assign(operator, if left == right { ZERO } else { left }, Operand::Register(COMPUTED));
     }
 

@@ -7,7 +7,9 @@ mod vector;
 
 use std::ops::Range;
 
-use iced_x86::{ConditionCode, Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
+use iced_x86::{
+    ConditionCode, Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register,
+};
 
 use crate::image::Image;
 use crate::ir::{Condition, Flow, Role, Step};
@@ -27,7 +29,8 @@ pub struct Steps<'a> {
 
 impl<'a> Steps<'a> {
     pub fn new(image: &'a Image, range: &Range<u64>) -> Self {
-        let decoder = Decoder::with_ip(64, image.bytes_of(range), range.start, DecoderOptions::NONE);
+        let decoder =
+            Decoder::with_ip(64, image.bytes_of(range), range.start, DecoderOptions::NONE);
         Self { image, decoder, instruction: Instruction::default() }
     }
 }
@@ -62,14 +65,17 @@ fn reference(instruction: &Instruction, image: &Image) -> Option<u64> {
     }
     let numbers = instruction.op_kinds().zip(0..).filter_map(|(kind, operand)| match kind {
         OpKind::Memory => Some(instruction.memory_displacement64()),
-        OpKind::Immediate32 | OpKind::Immediate32to64 | OpKind::Immediate64 => Some(instruction.immediate(operand)),
+        OpKind::Immediate32 | OpKind::Immediate32to64 | OpKind::Immediate64 => {
+            Some(instruction.immediate(operand))
+        }
         _ => None,
     });
     numbers.filter(|&number| image.is_absolute_address(number)).last()
 }
 
 fn flow(instruction: &Instruction, reference: Option<u64>, image: &Image) -> Flow {
-    let direct = (instruction.op0_kind() == OpKind::NearBranch64).then(|| instruction.near_branch64());
+    let direct =
+        (instruction.op0_kind() == OpKind::NearBranch64).then(|| instruction.near_branch64());
     let linked = || {
         let slot = reference.filter(|_| instruction.is_ip_rel_memory_operand())?;
         let constant = || image.pointer_at(slot).filter(|_| image.is_constant(slot));
@@ -77,14 +83,31 @@ fn flow(instruction: &Instruction, reference: Option<u64>, image: &Image) -> Flo
     };
     match (instruction.flow_control(), instruction.mnemonic()) {
         (FlowControl::Next, Mnemonic::Hlt) => Flow::Trap,
-        (FlowControl::Next, Mnemonic::Insb | Mnemonic::Insd | Mnemonic::Outsb | Mnemonic::Outsd | Mnemonic::Xlatb) => Flow::Invalid,
+        (
+            FlowControl::Next,
+            Mnemonic::Insb | Mnemonic::Insd | Mnemonic::Outsb | Mnemonic::Outsd | Mnemonic::Xlatb,
+        ) => Flow::Invalid,
         // Two zero bytes.
-        (FlowControl::Next, Mnemonic::Add) if instruction.code() == iced_x86::Code::Add_rm8_r8
-            && instruction.memory_base() == Register::RAX && instruction.op1_register() == Register::AL && instruction.len() == 2 => Flow::Invalid,
-        (FlowControl::Call | FlowControl::IndirectCall, Mnemonic::Call) => Flow::Call(direct.or_else(linked)),
-        (FlowControl::UnconditionalBranch | FlowControl::IndirectBranch, _) => direct.or_else(linked).map_or(Flow::Computed, Flow::Jump),
-        (FlowControl::ConditionalBranch, _) => Flow::Branch(instruction.near_branch_target(), condition(instruction)),
-        (FlowControl::Return, Mnemonic::Retf) | (FlowControl::Exception, Mnemonic::INVALID) => Flow::Invalid,
+        (FlowControl::Next, Mnemonic::Add)
+            if instruction.code() == iced_x86::Code::Add_rm8_r8
+                && instruction.memory_base() == Register::RAX
+                && instruction.op1_register() == Register::AL
+                && instruction.len() == 2 =>
+        {
+            Flow::Invalid
+        }
+        (FlowControl::Call | FlowControl::IndirectCall, Mnemonic::Call) => {
+            Flow::Call(direct.or_else(linked))
+        }
+        (FlowControl::UnconditionalBranch | FlowControl::IndirectBranch, _) => {
+            direct.or_else(linked).map_or(Flow::Computed, Flow::Jump)
+        }
+        (FlowControl::ConditionalBranch, _) => {
+            Flow::Branch(instruction.near_branch_target(), condition(instruction))
+        }
+        (FlowControl::Return, Mnemonic::Retf) | (FlowControl::Exception, Mnemonic::INVALID) => {
+            Flow::Invalid
+        }
         (FlowControl::Return, _) => Flow::Return,
         (FlowControl::Exception, _) | (FlowControl::Interrupt, Mnemonic::Int3) => Flow::Trap,
         _ => Flow::Next,
@@ -101,17 +124,28 @@ fn role(instruction: &Instruction) -> Role {
         // Adding -128 is shorter than subtracting 128.
         Mnemonic::Sub | Mnemonic::Add if sets_stack_pointer => {
             let negative = instruction.try_immediate(1).is_ok_and(|amount| (amount as i64) < 0);
-            if (instruction.mnemonic() == Mnemonic::Sub) != negative { Role::GrowsFrame } else { Role::ShrinksFrame }
-        }
-        Mnemonic::Cdqe | Mnemonic::Jmp => Role::Shuffle,
-        Mnemonic::Mov | Mnemonic::Movzx | Mnemonic::Movsx | Mnemonic::Movsxd | Mnemonic::Movss | Mnemonic::Movsd
-        | Mnemonic::Movaps | Mnemonic::Movapd | Mnemonic::Movdqa | Mnemonic::Movq | Mnemonic::Movd => {
-            match instruction.memory_base() {
-                Register::None | Register::RSP => Role::Shuffle,
-                Register::RBP if (instruction.memory_displacement64() as i64) < 0 => Role::Shuffle,
-                _ => Role::Work,
+            if (instruction.mnemonic() == Mnemonic::Sub) != negative {
+                Role::GrowsFrame
+            } else {
+                Role::ShrinksFrame
             }
         }
+        Mnemonic::Cdqe | Mnemonic::Jmp => Role::Shuffle,
+        Mnemonic::Mov
+        | Mnemonic::Movzx
+        | Mnemonic::Movsx
+        | Mnemonic::Movsxd
+        | Mnemonic::Movss
+        | Mnemonic::Movsd
+        | Mnemonic::Movaps
+        | Mnemonic::Movapd
+        | Mnemonic::Movdqa
+        | Mnemonic::Movq
+        | Mnemonic::Movd => match instruction.memory_base() {
+            Register::None | Register::RSP => Role::Shuffle,
+            Register::RBP if (instruction.memory_displacement64() as i64) < 0 => Role::Shuffle,
+            _ => Role::Work,
+        },
         _ => Role::Work,
     }
 }
@@ -136,5 +170,7 @@ fn condition(instruction: &Instruction) -> Condition {
 pub fn stub_slot(image: &Image, address: u64) -> Option<u64> {
     let mut steps = Steps::new(image, &(address..address.saturating_add(16)));
     let step = steps.find(|step| step.role != Role::Landing)?;
-    step.reference.filter(|_| steps.instruction.is_jmp_near_indirect() && steps.instruction.is_ip_rel_memory_operand())
+    step.reference.filter(|_| {
+        steps.instruction.is_jmp_near_indirect() && steps.instruction.is_ip_rel_memory_operand()
+    })
 }

@@ -20,8 +20,24 @@ const CANARY_OFFSET: u64 = 0x28;
 
 fn register(machine: Machine) -> Register {
     // In the processor's order: rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8 to r15.
-    const BY_ROLE: [Register; 16] =
-        [ir::RESULT, RCX, RDX, 9, ir::STACK_POINTER, ir::FRAME_POINTER, RSI, RDI, 4, 5, 10, 11, 12, 13, 14, 15];
+    const BY_ROLE: [Register; 16] = [
+        ir::RESULT,
+        RCX,
+        RDX,
+        9,
+        ir::STACK_POINTER,
+        ir::FRAME_POINTER,
+        RSI,
+        RDI,
+        4,
+        5,
+        10,
+        11,
+        12,
+        13,
+        14,
+        15,
+    ];
     if machine.is_gpr() {
         BY_ROLE[machine.full_register().number()]
     } else if machine.is_vector_register() {
@@ -66,18 +82,30 @@ impl Lowering<'_> {
         if machine.is_ip_rel_memory_operand() {
             return (Operand::Address(displacement), 0);
         }
-        let named = |machine| (machine != Machine::None).then(|| Operand::Register(register(machine)));
+        let named =
+            |machine| (machine != Machine::None).then(|| Operand::Register(register(machine)));
         let mut sum = named(machine.memory_base());
         if let Some(index) = named(machine.memory_index()) {
             let scaled = match machine.memory_index_scale() {
                 1 => index,
-                scale => self.compute(Operator::Multiply, ADDRESS, index, Operand::Constant(scale.into()), 8),
+                scale => self.compute(
+                    Operator::Multiply,
+                    ADDRESS,
+                    index,
+                    Operand::Constant(scale.into()),
+                    8,
+                ),
             };
-            sum = Some(sum.map_or(scaled, |base| self.compute(Operator::Add, ADDRESS, base, scaled, 8)));
+            sum = Some(
+                sum.map_or(scaled, |base| self.compute(Operator::Add, ADDRESS, base, scaled, 8)),
+            );
         }
         if self.image.is_absolute_address(displacement) {
             let table = Operand::Address(displacement);
-            return (sum.map_or(table, |sum| self.compute(Operator::Add, ADDRESS, table, sum, 8)), 0);
+            return (
+                sum.map_or(table, |sum| self.compute(Operator::Add, ADDRESS, table, sum, 8)),
+                0,
+            );
         }
         (sum.unwrap_or(Operand::Constant(0)), displacement as i32)
     }
@@ -88,13 +116,20 @@ impl Lowering<'_> {
                 let machine = self.machine.op_register(operand);
                 let whole = Operand::Register(register(machine));
                 match is_high_byte(machine) {
-                    true => self.compute(Operator::ShiftRight, COMPUTED, whole, Operand::Constant(8), 4),
+                    true => {
+                        self.compute(Operator::ShiftRight, COMPUTED, whole, Operand::Constant(8), 4)
+                    }
                     false => whole,
                 }
             }
             OpKind::Memory => {
                 let (base, offset) = self.address();
-                self.emit(Instruction::Load { to: LOADED, base, offset, width: self.width(operand) });
+                self.emit(Instruction::Load {
+                    to: LOADED,
+                    base,
+                    offset,
+                    width: self.width(operand),
+                });
                 Operand::Register(LOADED)
             }
             _ => self.immediate(operand),
@@ -118,7 +153,11 @@ impl Lowering<'_> {
     /// Where to compute what will be written to the first operand.
     pub(super) fn destination(&self) -> Register {
         let machine = self.machine.op0_register();
-        if self.machine.op0_kind() == OpKind::Register && !is_high_byte(machine) { register(machine) } else { COMPUTED }
+        if self.machine.op0_kind() == OpKind::Register && !is_high_byte(machine) {
+            register(machine)
+        } else {
+            COMPUTED
+        }
     }
 
     /// Writes the first operand.
@@ -128,8 +167,15 @@ impl Lowering<'_> {
             let (base, offset) = self.address();
             self.emit(Instruction::Store { base, offset, value, width: self.width(0) });
         } else if is_high_byte(machine) {
-            let shifted = self.compute(Operator::ShiftLeft, COMPUTED, value, Operand::Constant(8), 4);
-            self.compute(Operator::Or, register(machine), Operand::Register(register(machine)), shifted, 4);
+            let shifted =
+                self.compute(Operator::ShiftLeft, COMPUTED, value, Operand::Constant(8), 4);
+            self.compute(
+                Operator::Or,
+                register(machine),
+                Operand::Register(register(machine)),
+                shifted,
+                4,
+            );
         } else if value != Operand::Register(register(machine)) {
             self.emit(Instruction::Copy { to: register(machine), from: value });
         }

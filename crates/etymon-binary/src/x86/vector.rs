@@ -25,8 +25,9 @@ enum Meaning {
     Nothing,
 }
 
-static MEANINGS: LazyLock<Vec<Meaning>> =
-    LazyLock::new(|| Mnemonic::values().map(|mnemonic| meaning(&format!("{mnemonic:?}").to_lowercase())).collect());
+static MEANINGS: LazyLock<Vec<Meaning>> = LazyLock::new(|| {
+    Mnemonic::values().map(|mnemonic| meaning(&format!("{mnemonic:?}").to_lowercase())).collect()
+});
 
 /// By name, so that the SSE and AVX forms of an operation agree, and its scalar and packed forms.
 fn meaning(name: &str) -> Meaning {
@@ -44,15 +45,42 @@ fn meaning(name: &str) -> Meaning {
     let intrinsic = Operator::Intrinsic(xxh3_64(stem.as_bytes()) as u32);
     match name {
         "movd" | "movq" | "movss" | "movsd" | "lddqu" => Meaning::Move,
-        _ if is(&["movap", "movup", "movdq", "movnt", "movlp", "kmov", "cvtss2sd", "cvtsd2ss"]) => Meaning::Move,
+        _ if is(&["movap", "movup", "movdq", "movnt", "movlp", "kmov", "cvtss2sd", "cvtsd2ss"]) => {
+            Meaning::Move
+        }
         "punpcklqdq" | "unpcklpd" | "movlhps" | "movhps" | "movhpd" | "pinsrq" => Meaning::Pair,
         _ if is(&["comis", "ucomis", "ptest", "kortest"]) => Meaning::Compare,
         _ if is(&["pxor", "xorp"]) => Meaning::Difference(Operator::Xor),
         "por" | "orps" | "orpd" => Meaning::Binary(Operator::Or),
         "pand" | "andps" | "andpd" => Meaning::Binary(Operator::And),
-        _ if is(&["cvt", "sqrt", "bsf", "bsr", "tzcnt", "lzcnt", "popcnt", "movbe", "pmov", "movmsk", "pshufd", "pshufl", "pshufh", "pbroadcast", "broadcast", "pextr", "pabs", "movddup", "round"]) => Meaning::Unary(intrinsic),
+        _ if is(&[
+            "cvt",
+            "sqrt",
+            "bsf",
+            "bsr",
+            "tzcnt",
+            "lzcnt",
+            "popcnt",
+            "movbe",
+            "pmov",
+            "movmsk",
+            "pshufd",
+            "pshufl",
+            "pshufh",
+            "pbroadcast",
+            "broadcast",
+            "pextr",
+            "pabs",
+            "movddup",
+            "round",
+        ]) =>
+        {
+            Meaning::Unary(intrinsic)
+        }
         _ if is(&["prefetch", "fxch", "reservednop"]) => Meaning::Nothing,
-        _ if name.starts_with('f') && !is(&["fmadd", "fmsub", "fnmadd", "fnmsub"]) => Meaning::Stacked(intrinsic),
+        _ if name.starts_with('f') && !is(&["fmadd", "fmsub", "fnmadd", "fnmsub"]) => {
+            Meaning::Stacked(intrinsic)
+        }
         _ => Meaning::Binary(intrinsic),
     }
 }
@@ -61,7 +89,11 @@ impl Lowering<'_> {
     pub(super) fn vector_or_rare(&mut self) {
         let explicit = |kind: &OpKind| matches!(kind, OpKind::Register | OpKind::Memory);
         let operands = self.machine.op_kinds().take_while(explicit).count() as u32;
-        let immediate = self.machine.try_immediate(operands).ok().filter(|_| operands < self.machine.op_count());
+        let immediate = self
+            .machine
+            .try_immediate(operands)
+            .ok()
+            .filter(|_| operands < self.machine.op_count());
         let detail = Operand::Constant(immediate.unwrap_or(0) as i64);
         let other = Operand::Register(OTHER);
         match (MEANINGS[self.machine.mnemonic() as usize], operands) {
@@ -74,16 +106,22 @@ impl Lowering<'_> {
             }
             (Meaning::Difference(_), 2..)
                 if !self.is_memory(operands - 1)
-                    && self.machine.op_register(operands - 2) == self.machine.op_register(operands - 1) =>
+                    && self.machine.op_register(operands - 2)
+                        == self.machine.op_register(operands - 1) =>
             {
                 self.write(Operand::Constant(0));
             }
-            (Meaning::Difference(operator) | Meaning::Binary(operator), 2..) => self.on_last_two(operator, operands),
+            (Meaning::Difference(operator) | Meaning::Binary(operator), 2..) => {
+                self.on_last_two(operator, operands)
+            }
             (Meaning::Unary(operator) | Meaning::Binary(operator), 1..) => {
                 let value = self.read(operands - 1);
                 self.assign(operator, value, detail);
             }
-            (Meaning::Stacked(operator) | Meaning::Unary(operator) | Meaning::Binary(operator), _) => {
+            (
+                Meaning::Stacked(operator) | Meaning::Unary(operator) | Meaning::Binary(operator),
+                _,
+            ) => {
                 let value = if operands > 0 { self.read(operands - 1) } else { detail };
                 self.compute(operator, OTHER, other, value, 8);
             }

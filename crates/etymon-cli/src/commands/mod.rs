@@ -1,1 +1,8 @@
 //! One file per command: its arguments, and the rendering of its result.
+
+pub mod corpus;
+pub mod embed;
+pub mod eval;
+pub mod identify;
+pub mod index;
+pub mod train;

@@ -86,17 +86,27 @@ impl Graph {
         let mut next = 0;
         while let Some(&parent) = ties.get(next).filter(|_| ties.len() < CALLEES) {
             next += 1;
-            let calls = if parent.distance == 0 { 0 } else { self.call_counts[parent.function as usize] };
+            let calls =
+                if parent.distance == 0 { 0 } else { self.call_counts[parent.function as usize] };
             let inlinable = parent.followed || calls as usize <= INLINABLE_CALLERS;
-            if parent.relation == Relation::Referenced || parent.distance == CALLEE_DEPTH || !inlinable {
+            if parent.relation == Relation::Referenced
+                || parent.distance == CALLEE_DEPTH
+                || !inlinable
+            {
                 continue;
             }
             let known = ties.len();
             for link in &program.functions[parent.function as usize].links {
-                if link.kind != LinkKind::NextInTable && ties[..known].iter().all(|tie| tie.function != link.target) {
+                if link.kind != LinkKind::NextInTable
+                    && ties[..known].iter().all(|tie| tie.function != link.target)
+                {
                     ties.push(Tie {
                         function: link.target,
-                        relation: if link.kind.is_call() { Relation::Callee } else { Relation::Referenced },
+                        relation: if link.kind.is_call() {
+                            Relation::Callee
+                        } else {
+                            Relation::Referenced
+                        },
                         distance: parent.distance + 1,
                         followed: link.kind == LinkKind::FollowedCall,
                         count: link.count,
@@ -105,7 +115,8 @@ impl Graph {
                 }
             }
             if ties.len() > CALLEES {
-                ties[known..].sort_by_key(|tie| (tie.followed, self.call_counts[tie.function as usize]));
+                ties[known..]
+                    .sort_by_key(|tie| (tie.followed, self.call_counts[tie.function as usize]));
                 ties.truncate(CALLEES);
             }
         }
@@ -114,10 +125,16 @@ impl Graph {
     /// Its callers, and theirs where they may have been inlined.
     pub fn callers(&self, function: u32, ties: &mut Vec<Tie>) {
         ties.clear();
-        let of = |callee: u32| self.callers[callee as usize].iter().filter(|(_, kind)| *kind != LinkKind::NextInTable);
+        let of = |callee: u32| {
+            self.callers[callee as usize].iter().filter(|(_, kind)| *kind != LinkKind::NextInTable)
+        };
         ties.extend(of(function).take(CALLERS).map(|&(caller, kind)| Tie {
             followed: kind == LinkKind::FollowedCall,
-            ..Tie::direct(caller, if kind.is_call() { Relation::Caller } else { Relation::Referrer }, 1)
+            ..Tie::direct(
+                caller,
+                if kind.is_call() { Relation::Caller } else { Relation::Referrer },
+                1,
+            )
         }));
         let mut next = 0;
         while let Some(&child) = ties.get(next).filter(|_| ties.len() < 2 * CALLERS) {
@@ -126,7 +143,12 @@ impl Graph {
             if child.distance < 3 && calls <= 2 {
                 let above = of(child.function).take(2).filter(|&&(caller, _)| caller != function);
                 let callers_between = child.callers_between.max(calls);
-                ties.extend(above.map(|&(caller, _)| Tie { function: caller, distance: child.distance + 1, callers_between, ..child }));
+                ties.extend(above.map(|&(caller, _)| Tie {
+                    function: caller,
+                    distance: child.distance + 1,
+                    callers_between,
+                    ..child
+                }));
             }
         }
     }
@@ -135,12 +157,23 @@ impl Graph {
     pub fn neighbours(&self, program: &Program, function: u32, ties: &mut Vec<Tie>) {
         ties.clear();
         for step in (-NEIGHBOURS..=NEIGHBOURS).filter(|&step| step != 0) {
-            let place = u32::try_from(i64::from(function) + step).ok().filter(|&place| (place as usize) < self.traits.len());
-            ties.extend(place.map(|place| Tie::direct(place, Relation::Neighbour, step.unsigned_abs() as u8)));
+            let place = u32::try_from(i64::from(function) + step)
+                .ok()
+                .filter(|&place| (place as usize) < self.traits.len());
+            ties.extend(
+                place.map(|place| {
+                    Tie::direct(place, Relation::Neighbour, step.unsigned_abs() as u8)
+                }),
+            );
         }
-        let after = program.functions[function as usize].links.iter().map(|link| (link.target, link.kind));
-        let in_tables = after.chain(self.callers[function as usize].iter().copied()).filter(|(_, kind)| *kind == LinkKind::NextInTable);
-        ties.extend(in_tables.take(4).map(|(other, _)| Tie::direct(other, Relation::TableNeighbour, 1)));
+        let after =
+            program.functions[function as usize].links.iter().map(|link| (link.target, link.kind));
+        let in_tables = after
+            .chain(self.callers[function as usize].iter().copied())
+            .filter(|(_, kind)| *kind == LinkKind::NextInTable);
+        ties.extend(
+            in_tables.take(4).map(|(other, _)| Tie::direct(other, Relation::TableNeighbour, 1)),
+        );
     }
 }
 

@@ -22,7 +22,9 @@ pub fn rarity_row(class: usize, rarity: usize) -> usize {
 
 fn count_row(feature: &Feature) -> usize {
     let bucket = |count: u8| usize::from(count.min(2)) + usize::from(count > 4);
-    Feature::CLASSES * (RARE + 1) + (usize::from(feature.class) * COUNTS + bucket(feature.own)) * COUNTS + bucket(feature.inlined)
+    Feature::CLASSES * (RARE + 1)
+        + (usize::from(feature.class) * COUNTS + bucket(feature.own)) * COUNTS
+        + bucket(feature.inlined)
 }
 
 /// The bags of the functions that the targets draw on.
@@ -63,13 +65,28 @@ pub struct Input {
 impl Input {
     pub fn new(scope: Scope) -> Self {
         let kinds = if scope == Scope::Body { 1 } else { 3 };
-        Self { targets: 0, target_traits: Vec::new(), bags: Bags::default(), ties: vec![Ties::default(); kinds] }
+        Self {
+            targets: 0,
+            target_traits: Vec::new(),
+            bags: Bags::default(),
+            ties: vec![Ties::default(); kinds],
+        }
     }
 
     /// Appends some functions of one program.
-    pub fn add(&mut self, vocabulary: &Vocabulary, program: &Program, graph: &Graph, targets: &[u32]) {
+    pub fn add(
+        &mut self,
+        vocabulary: &Vocabulary,
+        program: &Program,
+        graph: &Graph,
+        targets: &[u32],
+    ) {
         let mut places: FxHashMap<u32, usize> = FxHashMap::default();
-        let mut bag_of = |function: u32| *places.entry(function).or_insert_with(|| self.bags.add(vocabulary, &program.functions[function as usize]));
+        let mut bag_of = |function: u32| {
+            *places
+                .entry(function)
+                .or_insert_with(|| self.bags.add(vocabulary, &program.functions[function as usize]))
+        };
         let mut found: Vec<Tie> = Vec::new();
         for &target in targets {
             let own = bag_of(target);
@@ -103,7 +120,10 @@ impl Bags {
             let occurrence = self.members.len();
             let known = vocabulary.find(feature.hash);
             self.members.push(bag, occurrence);
-            self.weights.push(occurrence, rarity_row(feature.class.into(), known.map_or(RARE, |(_, rarity)| rarity)));
+            self.weights.push(
+                occurrence,
+                rarity_row(feature.class.into(), known.map_or(RARE, |(_, rarity)| rarity)),
+            );
             self.weights.push(occurrence, count_row(feature));
             if let Some((place, _)) = known {
                 self.weights.push(occurrence, SHARED_WEIGHTS + place);
@@ -116,7 +136,8 @@ impl Bags {
             let scattered = (scattered ^ scattered >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93);
             for part in 0..SPREAD {
                 let bits = (scattered >> (16 * part)) as u16;
-                let coordinate = part * (SKETCH / SPREAD) + ((usize::from(bits) * (SKETCH / SPREAD)) >> 16);
+                let coordinate =
+                    part * (SKETCH / SPREAD) + ((usize::from(bits) * (SKETCH / SPREAD)) >> 16);
                 self.sketch.push(bag * SKETCH + coordinate, occurrence);
                 self.signs.push(if feature.hash >> part & 1 == 1 { 0.5 } else { -0.5 });
             }

@@ -64,12 +64,18 @@ impl Encoder {
     }
 
     fn write(vocabulary: &Vocabulary, weights: &Weights, card: String) -> Vec<u8> {
-        let arrays: Vec<_> = weights.arrays().chain([Array::of("vocabulary", &vocabulary.entries)]).collect();
+        let arrays: Vec<_> =
+            weights.arrays().chain([Array::of("vocabulary", &vocabulary.entries)]).collect();
         MODEL.write(&Header { embedded: vocabulary.embedded, card }, &arrays)
     }
 
     /// What `keep` makes of each function's unit vector, in the program's order.
-    pub fn embed<T: Send>(&self, program: &Program, scope: Scope, keep: impl Fn(&[f32]) -> T + Sync) -> Vec<T> {
+    pub fn embed<T: Send>(
+        &self,
+        program: &Program,
+        scope: Scope,
+        keep: impl Fn(&[f32]) -> T + Sync,
+    ) -> Vec<T> {
         self.embedder(program, scope).embed(0..program.functions.len(), keep)
     }
 
@@ -87,7 +93,11 @@ pub struct Embedder<'a> {
 }
 
 impl Embedder<'_> {
-    pub fn embed<T: Send>(&self, functions: std::ops::Range<usize>, keep: impl Fn(&[f32]) -> T + Sync) -> Vec<T> {
+    pub fn embed<T: Send>(
+        &self,
+        functions: std::ops::Range<usize>,
+        keep: impl Fn(&[f32]) -> T + Sync,
+    ) -> Vec<T> {
         let places: Vec<u32> = functions.map(|place| place as u32).collect();
         let embed_chunk = |targets: &[u32]| {
             let mut input = Input::new(self.scope);

@@ -54,7 +54,9 @@ impl<B: Sparse> Network<B> {
     pub fn new(vocabulary: &Vocabulary, seed: Option<u64>) -> Self {
         let rng = &mut Rng::with_seed(seed.unwrap_or(0));
         let mut weights = vec![0.0; SHARED_WEIGHTS + vocabulary.entries.len()];
-        for (class, rarity) in (0..Feature::CLASSES).flat_map(|class| (0..=RARE).map(move |rarity| (class, rarity))) {
+        for (class, rarity) in
+            (0..Feature::CLASSES).flat_map(|class| (0..=RARE).map(move |rarity| (class, rarity)))
+        {
             // Inverse document frequency is the place to start from.
             weights[rarity_row(class, rarity)] = ((rarity as f32 + 1.0) / 12.0).ln();
         }
@@ -66,7 +68,10 @@ impl<B: Sparse> Network<B> {
         Self {
             weights: Param::from_tensor(matrix(weights, 1)),
             vectors,
-            gates: HEADS.iter().map(|&heads| Perceptron::new(&[gate_inputs, HIDDEN, heads], rng)).collect(),
+            gates: HEADS
+                .iter()
+                .map(|&heads| Perceptron::new(&[gate_inputs, HIDDEN, heads], rng))
+                .collect(),
             body_mix: Perceptron::new(&[FUNCTION_TRAITS + BODY_SLOTS, HIDDEN, BODY_SLOTS], rng),
             context_mix: Perceptron::new(&[FUNCTION_TRAITS + SLOTS, HIDDEN, SLOTS], rng),
         }
@@ -75,26 +80,41 @@ impl<B: Sparse> Network<B> {
     /// The bags, and the logarithms of their lengths.
     fn bags(&self, bags: Bags) -> (Tensor<B, 2>, Tensor<B, 2>) {
         let weights = bounded_exp(bags.weights.ones(bags.members.len()).times(self.weights.val()));
-        let sketch = bags.sketch.with(bags.count * SKETCH, vector(bags.signs)).times(weights.clone());
+        let sketch =
+            bags.sketch.with(bags.count * SKETCH, vector(bags.signs)).times(weights.clone());
         let learned = match bags.embedded_occurrences.is_empty() {
             true => Tensor::zeros([bags.count, LEARNED], &weights.device()),
             false => {
                 let weights = Pattern::picking(bags.embedded_occurrences).times(weights.clone());
-                bags.embedded.with(bags.count, weights.reshape([-1])).times(self.vectors.val() * 0.25)
+                bags.embedded
+                    .with(bags.count, weights.reshape([-1]))
+                    .times(self.vectors.val() * 0.25)
             }
         };
         let squares = bags.members.ones(bags.count).times(weights.clone() * weights);
-        (Tensor::cat(vec![sketch.reshape([bags.count, SKETCH]), learned], 1), (squares + 1e-6).log() / 2)
+        (
+            Tensor::cat(vec![sketch.reshape([bags.count, SKETCH]), learned], 1),
+            (squares + 1e-6).log() / 2,
+        )
     }
 
-    fn gated_sums(&self, kind: usize, ties: Ties, targets: usize, bags: &Tensor<B, 2>, log_lengths: &Tensor<B, 2>) -> Vec<Tensor<B, 2>> {
+    fn gated_sums(
+        &self,
+        kind: usize,
+        ties: Ties,
+        targets: usize,
+        bags: &Tensor<B, 2>,
+        log_lengths: &Tensor<B, 2>,
+    ) -> Vec<Tensor<B, 2>> {
         if ties.bags.is_empty() {
             return vec![Tensor::zeros([targets, DIMENSIONS], &bags.device()); HEADS[kind]];
         }
         let traits = matrix::<B>(ties.traits, TIE_TRAITS + 2 * FUNCTION_TRAITS);
         let is_itself = traits.clone().narrow(1, 0, 1);
-        let [theirs, own] = [ties.bags, ties.own_bags].map(|bags| Pattern::picking(bags).times(log_lengths.clone()));
-        let exponents = self.gates[kind].forward(Tensor::cat(vec![traits, theirs.clone() - 1.5, own - 1.5], 1));
+        let [theirs, own] = [ties.bags, ties.own_bags]
+            .map(|bags| Pattern::picking(bags).times(log_lengths.clone()));
+        let exponents =
+            self.gates[kind].forward(Tensor::cat(vec![traits, theirs.clone() - 1.5, own - 1.5], 1));
         let head = |head: usize| {
             // At the start, the first head is mostly the function, and the others are fair sums.
             let prior = match (kind, head) {
@@ -111,15 +131,26 @@ impl<B: Sparse> Network<B> {
     pub fn forward(&self, input: Input) -> Slots<'_, B> {
         let (bags, log_lengths) = self.bags(input.bags);
         let kinds = input.ties.into_iter().enumerate();
-        let sums = kinds.flat_map(|(kind, ties)| self.gated_sums(kind, ties, input.targets, &bags, &log_lengths));
+        let sums = kinds.flat_map(|(kind, ties)| {
+            self.gated_sums(kind, ties, input.targets, &bags, &log_lengths)
+        });
         // Each slot is turned by its own amount, so that a feature counts apart in each.
         let turn = |(slot, sum): (usize, Tensor<B, 2>)| match slot * 101 {
             0 => sum,
-            shift => Tensor::cat(vec![sum.clone().narrow(1, shift, DIMENSIONS - shift), sum.narrow(1, 0, shift)], 1),
+            shift => Tensor::cat(
+                vec![sum.clone().narrow(1, shift, DIMENSIONS - shift), sum.narrow(1, 0, shift)],
+                1,
+            ),
         };
         let sums: Vec<_> = sums.enumerate().map(turn).collect();
-        let log_lengths = Tensor::cat(sums.iter().map(|sum| squared_lengths(sum.clone())).collect(), 1).log() / 2;
-        Slots { network: self, sums, log_lengths, traits: matrix(input.target_traits, FUNCTION_TRAITS) }
+        let log_lengths =
+            Tensor::cat(sums.iter().map(|sum| squared_lengths(sum.clone())).collect(), 1).log() / 2;
+        Slots {
+            network: self,
+            sums,
+            log_lengths,
+            traits: matrix(input.target_traits, FUNCTION_TRAITS),
+        }
     }
 }
 
@@ -131,9 +162,15 @@ impl<B: Sparse> Slots<'_, B> {
             Scope::Context => (&self.network.context_mix, SLOTS),
         };
         let log_lengths = self.log_lengths.clone().narrow(1, 0, slots);
-        let exponents = mix.forward(Tensor::cat(vec![self.traits.clone(), log_lengths.clone().clamp_min(-3.0) / 2], 1));
+        let exponents = mix.forward(Tensor::cat(
+            vec![self.traits.clone(), log_lengths.clone().clamp_min(-3.0) / 2],
+            1,
+        ));
         let scales = bounded_exp(exponents - log_lengths);
-        let scaled = |slot: usize| self.sums[slot].clone() * (scales.clone().narrow(1, slot, 1) * if slot == 0 { 1.0 } else { 0.4 });
+        let scaled = |slot: usize| {
+            self.sums[slot].clone()
+                * (scales.clone().narrow(1, slot, 1) * if slot == 0 { 1.0 } else { 0.4 })
+        };
         unit_rows((1..slots).fold(scaled(0), |mixed, slot| mixed + scaled(slot)))
     }
 }

@@ -53,18 +53,29 @@ pub struct Recipe {
 }
 
 /// Returns the model file. `card` is given the best validation score.
-pub fn train(packages: &[Package], recipe: &Recipe, run: &Run, card: impl FnOnce(f64) -> String) -> Result<Vec<u8>> {
+pub fn train(
+    packages: &[Package],
+    recipe: &Recipe,
+    run: &Run,
+    card: impl FnOnce(f64) -> String,
+) -> Result<Vec<u8>> {
     if !(0.02..=1.0).contains(&recipe.temperature) {
         return Err(Error::new("the recipe", "`temperature` must be between 0.02 and 1"));
     }
-    let [training, validation] = [false, true].map(|held_out| Pool::new(packages.iter().filter(|p| p.held_out == held_out)));
+    let [training, validation] =
+        [false, true].map(|held_out| Pool::new(packages.iter().filter(|p| p.held_out == held_out)));
     if training.packages.is_empty() || validation.packages.is_empty() {
-        return Err(Error::new("the corpus", "needs a training and a validation package, each built at least two ways"));
+        return Err(Error::new(
+            "the corpus",
+            "needs a training and a validation package, each built at least two ways",
+        ));
     }
     let members: Vec<&Package> = training.packages.iter().map(|entry| entry.package).collect();
     let fewest = recipe.fewest_packages.min(members.len());
-    let vocabulary = Vocabulary::count(&members, fewest, recipe.vocabulary, recipe.embedded).about("the corpus")?;
-    let batch = |number| validation.batch(&vocabulary, VALIDATION_BATCH, &mut Rng::with_seed(number));
+    let vocabulary = Vocabulary::count(&members, fewest, recipe.vocabulary, recipe.embedded)
+        .about("the corpus")?;
+    let batch =
+        |number| validation.batch(&vocabulary, VALIDATION_BATCH, &mut Rng::with_seed(number));
     let validation = (0..VALIDATION_BATCHES).into_par_iter().map(batch).collect();
     let task = Contrast { recipe, run, vocabulary, training, validation };
     let (weights, score) = run.device.run(&task)?;
@@ -87,12 +98,26 @@ struct Member<'a> {
 impl<'a> Pool<'a> {
     fn new(packages: impl Iterator<Item = &'a Package>) -> Self {
         let member = |package: &'a Package| {
-            let bearers = |build: &Build| build.identities.iter().zip(0..).filter_map(|(id, place)| Some(((*id)?, place))).collect();
+            let bearers = |build: &Build| {
+                build
+                    .identities
+                    .iter()
+                    .zip(0..)
+                    .filter_map(|(id, place)| Some(((*id)?, place)))
+                    .collect()
+            };
             let bearers: Vec<FxHashMap<u32, u32>> = package.builds.iter().map(bearers).collect();
-            let shared = |other: &FxHashMap<u32, u32>| other.keys().filter(|id| bearers[0].contains_key(id)).count();
+            let shared = |other: &FxHashMap<u32, u32>| {
+                other.keys().filter(|id| bearers[0].contains_key(id)).count()
+            };
             let size = bearers.iter().skip(1).map(shared).max().filter(|&size| size > 0)?;
             let graphs = package.builds.iter().map(|build| Graph::of(&build.program)).collect();
-            Some(Member { package, graphs, bearers, chance: (size as f32).sqrt() * (package.builds.len() as f32).ln() })
+            Some(Member {
+                package,
+                graphs,
+                bearers,
+                chance: (size as f32).sqrt() * (package.builds.len() as f32).ln(),
+            })
         };
         Self { packages: packages.filter_map(member).collect() }
     }
@@ -116,7 +141,12 @@ impl<'a> Pool<'a> {
         let mut input = Input::new(Scope::Context);
         for side in 0..2 {
             for (member, builds, pairs) in &groups {
-                input.add(vocabulary, &member.package.builds[builds[side]].program, &member.graphs[builds[side]], &pairs[side]);
+                input.add(
+                    vocabulary,
+                    &member.package.builds[builds[side]].program,
+                    &member.graphs[builds[side]],
+                    &pairs[side],
+                );
             }
         }
         input
@@ -131,9 +161,12 @@ impl Member<'_> {
             let first = rng.usize(..count);
             let second = (first + rng.usize(1..count)) % count;
             let identities = self.package.builds[first].identities.iter().zip(0..);
-            let pairs: Vec<(u32, u32)> = identities.filter_map(|(id, place)| Some((place, *self.bearers[second].get(&(*id)?)?))).collect();
+            let pairs: Vec<(u32, u32)> = identities
+                .filter_map(|(id, place)| Some((place, *self.bearers[second].get(&(*id)?)?)))
+                .collect();
             if !pairs.is_empty() {
-                let run = pairs.iter().cycle().skip(rng.usize(..pairs.len())).take(most.min(pairs.len()));
+                let run =
+                    pairs.iter().cycle().skip(rng.usize(..pairs.len())).take(most.min(pairs.len()));
                 return ([first, second], <(Vec<u32>, Vec<u32>)>::into(run.copied().unzip()));
             }
         }
@@ -158,13 +191,23 @@ pub fn count_nearest(queries: &[f32], pool: &[f32], answers: &[usize]) -> usize 
     const PART: usize = 512;
     let pool = matrix::<Cpu>(pool.to_vec(), DIMENSIONS);
     let parts = queries.par_chunks(PART * DIMENSIONS).zip(answers.par_chunks(PART));
-    parts.map(|(queries, answers)| count_nearest_rows(matrix(queries.to_vec(), DIMENSIONS), pool.clone(), answers)).sum()
+    parts
+        .map(|(queries, answers)| {
+            count_nearest_rows(matrix(queries.to_vec(), DIMENSIONS), pool.clone(), answers)
+        })
+        .sum()
 }
 
-fn count_nearest_rows<B: Backend>(queries: Tensor<B, 2>, pool: Tensor<B, 2>, answers: &[usize]) -> usize {
+fn count_nearest_rows<B: Backend>(
+    queries: Tensor<B, 2>,
+    pool: Tensor<B, 2>,
+    answers: &[usize],
+) -> usize {
     let size = pool.dims()[0];
     let cosines = values(queries.matmul(pool.transpose()));
-    let is_nearest = |(row, answer): &(&[f32], &usize)| row.iter().filter(|&&cosine| cosine >= row[**answer] - 1e-6).count() == 1;
+    let is_nearest = |(row, answer): &(&[f32], &usize)| {
+        row.iter().filter(|&&cosine| cosine >= row[**answer] - 1e-6).count() == 1
+    };
     cosines.chunks(size).zip(answers).filter(is_nearest).count()
 }
 
@@ -177,7 +220,11 @@ impl<B: AutodiffBackend<InnerBackend: Sparse> + Sparse> Task<B> for Contrast<'_>
     fn fingerprint(&self) -> String {
         let builds = self.training.packages.iter().flat_map(|member| &member.package.builds);
         let functions = builds.flat_map(|build| &build.program.functions);
-        format!("{:?}, {} features", self.recipe, functions.map(|function| function.features.len()).sum::<usize>())
+        format!(
+            "{:?}, {} features",
+            self.recipe,
+            functions.map(|function| function.features.len()).sum::<usize>()
+        )
     }
 
     fn batch(&self, size: usize, rng: &mut Rng) -> Input {
@@ -213,7 +260,8 @@ impl Job for &Contrast<'_> {
 
     fn run<B: AutodiffBackend<InnerBackend: Sparse> + Sparse>(self) -> Result<Self::Output> {
         let network = Network::<B>::new(&self.vocabulary, Some(self.run.seed));
-        let (network, score) = training::train::<B, _>(self, network, &self.recipe.schedule, self.run)?;
+        let (network, score) =
+            training::train::<B, _>(self, network, &self.recipe.schedule, self.run)?;
         Ok((Weights::of(&network), score))
     }
 }

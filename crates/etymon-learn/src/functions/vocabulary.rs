@@ -27,15 +27,27 @@ pub struct Vocabulary {
 
 impl Vocabulary {
     pub fn new(entries: Vec<Entry>, embedded: usize) -> Result<Self, String> {
-        if embedded == 0 || embedded > entries.len() || entries.iter().any(|entry| entry.rarity as usize >= RARE) {
+        if embedded == 0
+            || embedded > entries.len()
+            || entries.iter().any(|entry| entry.rarity as usize >= RARE)
+        {
             return Err("its vocabulary is empty or damaged".into());
         }
-        let places = entries.iter().zip(0..).map(|(entry, place)| (entry.hash, place << 4 | entry.rarity)).collect();
+        let places = entries
+            .iter()
+            .zip(0..)
+            .map(|(entry, place)| (entry.hash, place << 4 | entry.rarity))
+            .collect();
         Ok(Self { entries, embedded, places })
     }
 
     /// The `size` features that are in the most packages, and in `fewest` at least.
-    pub fn count(packages: &[&Package], fewest: usize, size: usize, embedded: usize) -> Result<Self, String> {
+    pub fn count(
+        packages: &[&Package],
+        fewest: usize,
+        size: usize,
+        embedded: usize,
+    ) -> Result<Self, String> {
         let mut counts: FxHashMap<u32, (usize, f32)> = FxHashMap::default();
         for package in packages {
             let functions = || package.builds.iter().flat_map(|build| &build.program.functions);
@@ -47,9 +59,13 @@ impl Vocabulary {
                 *frequency += share;
             }
         }
-        let mut common: Vec<_> = counts.into_iter().filter(|(_, (holders, _))| *holders >= fewest).collect();
+        let mut common: Vec<_> =
+            counts.into_iter().filter(|(_, (holders, _))| *holders >= fewest).collect();
         common.sort_unstable_by_key(|&(hash, (holders, _))| (std::cmp::Reverse(holders), hash));
-        let entry = |(hash, (_, frequency)): (u32, (usize, f32))| Entry { hash, rarity: (-frequency.log2() as u32).min(RARE as u32 - 1) };
+        let entry = |(hash, (_, frequency)): (u32, (usize, f32))| Entry {
+            hash,
+            rarity: (-frequency.log2() as u32).min(RARE as u32 - 1),
+        };
         let entries: Vec<Entry> = common.into_iter().take(size).map(entry).collect();
         let embedded = embedded.min(entries.len());
         Self::new(entries, embedded)

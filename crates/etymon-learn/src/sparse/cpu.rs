@@ -10,25 +10,50 @@ use crate::device::Cpu;
 const LANES: usize = 16;
 
 impl Sparse for Cpu {
-    fn product(places: Places<FlexTensor>, height: usize, values: FlexTensor, dense: FlexTensor) -> FlexTensor {
+    fn product(
+        places: Places<FlexTensor>,
+        height: usize,
+        values: FlexTensor,
+        dense: FlexTensor,
+    ) -> FlexTensor {
         let width = dense.shape()[1];
         let (values, dense) = (values.to_contiguous(), dense.to_contiguous());
         let mut out = vec![0.0; height * width];
-        accumulate(places.rows.storage(), places.columns.storage(), values.storage(), dense.storage(), width, &mut out);
+        accumulate(
+            places.rows.storage(),
+            places.columns.storage(),
+            values.storage(),
+            dense.storage(),
+            width,
+            &mut out,
+        );
         FlexTensor::from_data(TensorData::new(out, [height, width]))
     }
 
     fn dots(places: Places<FlexTensor>, left: FlexTensor, right: FlexTensor) -> FlexTensor {
         let width = left.shape()[1];
         let (left, right) = (left.to_contiguous(), right.to_contiguous());
-        let out = dots(places.rows.storage(), places.columns.storage(), left.storage(), right.storage(), width);
+        let out = dots(
+            places.rows.storage(),
+            places.columns.storage(),
+            left.storage(),
+            right.storage(),
+            width,
+        );
         let length = out.len();
         FlexTensor::from_data(TensorData::new(out, [length]))
     }
 }
 
 #[multiversion(targets = "simd")]
-fn accumulate(rows: &[i32], columns: &[i32], values: &[f32], dense: &[f32], width: usize, out: &mut [f32]) {
+fn accumulate(
+    rows: &[i32],
+    columns: &[i32],
+    values: &[f32],
+    dense: &[f32],
+    width: usize,
+    out: &mut [f32],
+) {
     let entries = rows.iter().zip(columns).zip(values);
     if width == 1 {
         for ((&row, &column), value) in entries {
@@ -37,7 +62,8 @@ fn accumulate(rows: &[i32], columns: &[i32], values: &[f32], dense: &[f32], widt
         return;
     }
     for ((&row, &column), value) in entries {
-        let (sums, terms) = (&mut out[row as usize * width..][..width], &dense[column as usize * width..][..width]);
+        let (sums, terms) =
+            (&mut out[row as usize * width..][..width], &dense[column as usize * width..][..width]);
         for (sum, term) in sums.iter_mut().zip(terms) {
             *sum += value * term;
         }

@@ -29,13 +29,23 @@ fn accumulate(
 }
 
 impl Sparse for Cuda {
-    fn product(places: Places<IntTensor<Self>>, height: usize, values: FloatTensor<Self>, dense: FloatTensor<Self>) -> FloatTensor<Self> {
+    fn product(
+        places: Places<IntTensor<Self>>,
+        height: usize,
+        values: FloatTensor<Self>,
+        dense: FloatTensor<Self>,
+    ) -> FloatTensor<Self> {
         let shape = dense.shape();
         let (width, client) = (shape[1], dense.client.clone());
         let terms = values.shape().num_elements() * width;
         // Rows of a matrix may be padded, and those of a flat tensor cannot be.
         let dense = into_contiguous(Self::float_reshape(dense, Shape::new([shape.num_elements()])));
-        let out = zeros_client(client.clone(), dense.device.clone(), Shape::new([height * width]), DType::F32);
+        let out = zeros_client(
+            client.clone(),
+            dense.device.clone(),
+            Shape::new([height * width]),
+            DType::F32,
+        );
         let threads = CubeDim::new(&client, terms);
         accumulate::launch(
             &client,

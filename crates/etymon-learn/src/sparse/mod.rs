@@ -36,9 +36,14 @@ impl Pattern {
     pub fn with<B: Sparse>(self, height: usize, values: Tensor<B, 1>) -> Matrix<B> {
         let indices = |indices: Vec<i32>| {
             let length = indices.len();
-            Tensor::<B, 1, Int>::from_data(TensorData::new(indices, [length]), &values.device()).into_primitive()
+            Tensor::<B, 1, Int>::from_data(TensorData::new(indices, [length]), &values.device())
+                .into_primitive()
         };
-        Matrix { places: Places { rows: indices(self.rows), columns: indices(self.columns) }, height, values }
+        Matrix {
+            places: Places { rows: indices(self.rows), columns: indices(self.columns) },
+            height,
+            values,
+        }
     }
 
     /// The matrix of `height` rows that has ones at these places.
@@ -70,20 +75,41 @@ pub struct Matrix<B: Backend> {
 
 impl<B: Sparse> Matrix<B> {
     pub fn times(self, dense: Tensor<B, 2>) -> Tensor<B, 2> {
-        let (values, dense) = (self.values.into_primitive().tensor(), dense.into_primitive().tensor());
-        Tensor::from_primitive(TensorPrimitive::Float(B::product(self.places, self.height, values, dense)))
+        let (values, dense) =
+            (self.values.into_primitive().tensor(), dense.into_primitive().tensor());
+        Tensor::from_primitive(TensorPrimitive::Float(B::product(
+            self.places,
+            self.height,
+            values,
+            dense,
+        )))
     }
 }
 
 pub trait Sparse: Backend {
     /// Adds `values[k] * dense[columns[k]]` to row `rows[k]` of a zero matrix, for every `k`.
-    fn product(places: Places<IntTensor<Self>>, height: usize, values: FloatTensor<Self>, dense: FloatTensor<Self>) -> FloatTensor<Self>;
+    fn product(
+        places: Places<IntTensor<Self>>,
+        height: usize,
+        values: FloatTensor<Self>,
+        dense: FloatTensor<Self>,
+    ) -> FloatTensor<Self>;
 
     /// For every `k`, the dot product of `left[rows[k]]` and `right[columns[k]]`.
-    fn dots(places: Places<IntTensor<Self>>, left: FloatTensor<Self>, right: FloatTensor<Self>) -> FloatTensor<Self> {
+    fn dots(
+        places: Places<IntTensor<Self>>,
+        left: FloatTensor<Self>,
+        right: FloatTensor<Self>,
+    ) -> FloatTensor<Self> {
         let count = places.rows.shape().num_elements();
-        let (left, right) = (Self::float_select(left, 0, places.rows), Self::float_select(right, 0, places.columns));
-        Self::float_reshape(Self::float_sum_dim(Self::float_mul(left, right), 1), Shape::new([count]))
+        let (left, right) = (
+            Self::float_select(left, 0, places.rows),
+            Self::float_select(right, 0, places.columns),
+        );
+        Self::float_reshape(
+            Self::float_sum_dim(Self::float_mul(left, right), 1),
+            Shape::new([count]),
+        )
     }
 }
 
@@ -108,10 +134,22 @@ impl<B: Sparse> Backward<B, 2> for Product {
 }
 
 impl<B: Sparse, C: CheckpointStrategy> Sparse for Autodiff<B, C> {
-    fn product(places: Places<IntTensor<B>>, height: usize, values: FloatTensor<Self>, dense: FloatTensor<Self>) -> FloatTensor<Self> {
-        let output = B::product(places.clone(), height, values.primitive.clone(), dense.primitive.clone());
-        match Product.prepare::<C>([values.node.clone(), dense.node.clone()]).compute_bound().stateful() {
-            OpsKind::Tracked(step) => step.finish((places, values.primitive, dense.primitive), output),
+    fn product(
+        places: Places<IntTensor<B>>,
+        height: usize,
+        values: FloatTensor<Self>,
+        dense: FloatTensor<Self>,
+    ) -> FloatTensor<Self> {
+        let output =
+            B::product(places.clone(), height, values.primitive.clone(), dense.primitive.clone());
+        match Product
+            .prepare::<C>([values.node.clone(), dense.node.clone()])
+            .compute_bound()
+            .stateful()
+        {
+            OpsKind::Tracked(step) => {
+                step.finish((places, values.primitive, dense.primitive), output)
+            }
             OpsKind::UnTracked(step) => step.finish(output),
         }
     }
@@ -129,16 +167,27 @@ mod tests {
         let device = Default::default();
         let places = [(0, 1), (0, 2), (1, 0), (1, 2)];
         let values = Tensor::<B, 1>::from_floats([2.0, -1.0, 0.5, 3.0], &device).require_grad();
-        let full = Tensor::<B, 2>::from_floats([[0.0, 2.0, -1.0], [0.5, 0.0, 3.0]], &device).require_grad();
-        let dense = || Tensor::<B, 2>::from_floats([[1.0, 2.0], [3.0, -4.0], [5.0, 6.0]], &device).require_grad();
+        let full = Tensor::<B, 2>::from_floats([[0.0, 2.0, -1.0], [0.5, 0.0, 3.0]], &device)
+            .require_grad();
+        let dense = || {
+            Tensor::<B, 2>::from_floats([[1.0, 2.0], [3.0, -4.0], [5.0, 6.0]], &device)
+                .require_grad()
+        };
         let (right, expected_right) = (dense(), dense());
         let mut pattern = Pattern::default();
         places.iter().for_each(|&(row, column)| pattern.push(row, column));
 
-        let (product, expected) = (pattern.with(2, values.clone()).times(right.clone()), full.clone().matmul(expected_right.clone()));
+        let (product, expected) = (
+            pattern.with(2, values.clone()).times(right.clone()),
+            full.clone().matmul(expected_right.clone()),
+        );
         assert_eq!(product.to_data(), expected.to_data());
-        let (gradients, expected) = (product.square().sum().backward(), expected.square().sum().backward());
-        assert_eq!(right.grad(&gradients).unwrap().to_data(), expected_right.grad(&expected).unwrap().to_data());
+        let (gradients, expected) =
+            (product.square().sum().backward(), expected.square().sum().backward());
+        assert_eq!(
+            right.grad(&gradients).unwrap().to_data(),
+            expected_right.grad(&expected).unwrap().to_data()
+        );
         let full: Vec<f32> = full.grad(&expected).unwrap().to_data().to_vec().unwrap();
         let found: Vec<f32> = values.grad(&gradients).unwrap().to_data().to_vec().unwrap();
         assert_eq!(found, places.map(|(row, column)| full[3 * row + column]));

@@ -17,15 +17,29 @@ pub fn figures(cases: &[&Case]) -> Result<Vec<Figure>> {
             let hints = Hints { ignore_symbols: true, ignore_unwind_tables, ..Hints::default() };
             let found = binary::analyse(&case.entry.path, &hints)?.program.functions;
             // A start in code that no symbol covers is neither right nor wrong.
-            let holders = found.iter().filter_map(|function| Some((function, &case.program.functions[case.program.function_at(function.address)?])));
-            let judged: Vec<bool> = holders.filter(|(_, truth)| is_scored(truth)).map(|(found, truth)| found.address == truth.address).collect();
+            let holders = found.iter().filter_map(|function| {
+                Some((
+                    function,
+                    &case.program.functions[case.program.function_at(function.address)?],
+                ))
+            });
+            let judged: Vec<bool> = holders
+                .filter(|(_, truth)| is_scored(truth))
+                .map(|(found, truth)| found.address == truth.address)
+                .collect();
             let real = case.program.functions.iter().filter(|function| is_scored(function)).count();
             Ok([judged.iter().filter(|&&right| right).count(), judged.len(), real])
         };
         let counts = cases.par_iter().map(count).collect::<Result<Vec<[usize; 3]>>>()?;
-        let [right, claimed, real] = [0, 1, 2].map(|place| counts.iter().map(|counts| counts[place]).sum());
+        let [right, claimed, real] =
+            [0, 1, 2].map(|place| counts.iter().map(|counts| counts[place]).sum());
         for (name, count) in [("start_precision", claimed), ("start_recall", real)] {
-            figures.push(Figure { name: format!("{name}{suffix}"), value: share(right, count), baseline: None, count });
+            figures.push(Figure {
+                name: format!("{name}{suffix}"),
+                value: share(right, count),
+                baseline: None,
+                count,
+            });
         }
     }
     Ok(figures)

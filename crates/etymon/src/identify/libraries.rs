@@ -17,28 +17,46 @@ const AS_GOOD: f32 = 0.99;
 const TELLING_SHARE: f32 = 0.2;
 
 /// `matches` has an entry for each of `functions`, in which this marks the modified ones.
-pub fn summarise(catalog: &Catalog, matches: &[Option<Belief>], functions: &mut [Function], code_bytes: u64) -> Vec<Library> {
+pub fn summarise(
+    catalog: &Catalog,
+    matches: &[Option<Belief>],
+    functions: &mut [Function],
+    code_bytes: u64,
+) -> Vec<Library> {
     let mut members: BTreeMap<u32, Vec<(usize, Belief)>> = BTreeMap::new();
-    for (place, belief) in matches.iter().enumerate().filter_map(|(place, belief)| Some((place, (*belief)?))) {
+    for (place, belief) in
+        matches.iter().enumerate().filter_map(|(place, belief)| Some((place, (*belief)?)))
+    {
         members.entry(catalog.symbol(belief.symbol).library).or_default().push((place, belief));
     }
     let mut libraries = Vec::new();
     for (library, members) in members {
         let library = &catalog.libraries[library as usize];
         let per_build = |builds: &dyn Fn(&Belief) -> u32| -> Vec<usize> {
-            (0..u32::BITS).map(|build| members.iter().filter(|(_, belief)| builds(belief) >> build & 1 == 1).count()).collect()
+            (0..u32::BITS)
+                .map(|build| {
+                    members.iter().filter(|(_, belief)| builds(belief) >> build & 1 == 1).count()
+                })
+                .collect()
         };
         let identical = per_build(&|belief| belief.identical_builds);
         let most_identical = identical.iter().copied().max().unwrap_or(0);
         let identical_share = most_identical as f32 / members.len() as f32;
         if identical_share >= OTHERWISE_IDENTICAL && most_identical >= FEWEST_IDENTICAL {
-            members.iter().for_each(|&(place, belief)| functions[place].modified = belief.identical_builds == 0);
+            members.iter().for_each(|&(place, belief)| {
+                functions[place].modified = belief.identical_builds == 0
+            });
         }
 
-        let fits = if identical_share >= TELLING_SHARE { identical } else { per_build(&|belief| catalog.symbol(belief.symbol).builds) };
+        let fits = if identical_share >= TELLING_SHARE {
+            identical
+        } else {
+            per_build(&|belief| catalog.symbol(belief.symbol).builds)
+        };
         let good = AS_GOOD * fits.iter().copied().max().unwrap_or(0) as f32;
         let fitting = library.builds.iter().zip(fits).filter(|&(_, count)| count as f32 >= good);
-        let mut versions: Vec<String> = fitting.filter_map(|(version, _)| version.clone()).collect();
+        let mut versions: Vec<String> =
+            fitting.filter_map(|(version, _)| version.clone()).collect();
         versions.sort_by_cached_key(|version| (numbers(version), version.clone()));
         versions.dedup();
 

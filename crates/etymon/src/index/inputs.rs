@@ -49,12 +49,24 @@ fn may_be_binary(path: &Path) -> bool {
 impl Input {
     pub fn origin(&self, sha256: &str) -> Origin {
         // The objects in a folder are the parts of one build.
-        match self.root.as_ref().filter(|_| self.path.extension().is_some_and(|extension| extension == "o")) {
+        match self
+            .root
+            .as_ref()
+            .filter(|_| self.path.extension().is_some_and(|extension| extension == "o"))
+        {
             Some(root) => {
                 let root = root.canonicalize().unwrap_or_else(|_| root.clone());
-                Origin { library: library_name(&root), version: None, build: root.display().to_string() }
+                Origin {
+                    library: library_name(&root),
+                    version: None,
+                    build: root.display().to_string(),
+                }
             }
-            None => Origin { library: library_name(&self.path), version: None, build: sha256.to_owned() },
+            None => Origin {
+                library: library_name(&self.path),
+                version: None,
+                build: sha256.to_owned(),
+            },
         }
     }
 }
@@ -62,6 +74,11 @@ impl Input {
 /// `libfoo.so.1` is `foo`.
 fn library_name(path: &Path) -> String {
     let stem = path.file_prefix().unwrap_or(path.as_os_str()).to_string_lossy();
-    let is_library = path.file_name().is_some_and(|name| name.to_string_lossy().split('.').any(|part| matches!(part, "so" | "a")));
-    stem.strip_prefix("lib").filter(|rest| is_library && !rest.is_empty()).unwrap_or(&stem).to_owned()
+    let is_library = path.file_name().is_some_and(|name| {
+        name.to_string_lossy().split('.').any(|part| matches!(part, "so" | "a"))
+    });
+    stem.strip_prefix("lib")
+        .filter(|rest| is_library && !rest.is_empty())
+        .unwrap_or(&stem)
+        .to_owned()
 }

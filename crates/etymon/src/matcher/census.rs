@@ -97,7 +97,10 @@ impl Census {
             }
         }
         // What the program imports is there too, though not among its functions.
-        query.own_names[query.len()..].iter().flatten().for_each(|&name| masses[name as usize] = 1.0);
+        query.own_names[query.len()..]
+            .iter()
+            .flatten()
+            .for_each(|&name| masses[name as usize] = 1.0);
         Self { claims, masses, libraries }
     }
 

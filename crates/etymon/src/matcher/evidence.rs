@@ -19,7 +19,12 @@ struct Case<'a> {
     function: usize,
 }
 
-pub fn rows(matching: &Matching, census: &Census, around: &Surroundings, candidates: &[Belief]) -> Vec<f32> {
+pub fn rows(
+    matching: &Matching,
+    census: &Census,
+    around: &Surroundings,
+    candidates: &[Belief],
+) -> Vec<f32> {
     let case = Case { matching, census, around, candidates, function: around.function };
     let mut rows = Vec::with_capacity(candidates.len() * EVIDENCE);
     for candidate in candidates {
@@ -37,7 +42,8 @@ pub fn rows(matching: &Matching, census: &Census, around: &Surroundings, candida
 
 /// Close to `ln(1 + x)`, from the bits of the number, and several times faster.
 fn log(x: f32) -> f32 {
-    ((1.0 + x.max(0.0)).to_bits() - 1f32.to_bits()) as f32 * (std::f32::consts::LN_2 / (1 << 23) as f32)
+    ((1.0 + x.max(0.0)).to_bits() - 1f32.to_bits()) as f32
+        * (std::f32::consts::LN_2 / (1 << 23) as f32)
 }
 
 fn log_count(count: usize) -> f32 {
@@ -58,8 +64,15 @@ impl Case<'_> {
         let Matching { catalog, query, .. } = self.matching;
         let (profile, traits) = (&query.profiles[self.function], &query.traits[self.function]);
         let symbol = catalog.symbol(candidate.symbol);
-        let (variant, _) = catalog.nearest_variant(candidate.symbol, &profile.signature).expect("candidates are functions");
-        let others = || self.candidates.iter().chain(&query.lookalikes[self.function]).filter(|other| catalog.symbol(other.symbol).name != symbol.name);
+        let (variant, _) = catalog
+            .nearest_variant(candidate.symbol, &profile.signature)
+            .expect("candidates are functions");
+        let others = || {
+            self.candidates
+                .iter()
+                .chain(&query.lookalikes[self.function])
+                .filter(|other| catalog.symbol(other.symbol).name != symbol.name)
+        };
         let runner_up = others().map(|other| other.similarity).fold(0.2, f32::max);
         let size_ratio = log(profile.size.into()) - log(variant.size.into());
         let effects_ratio = log(profile.effects.into()) - log(variant.effects.into());
@@ -69,7 +82,9 @@ impl Case<'_> {
             closeness(candidate.similarity),
             4.0 * (candidate.similarity - runner_up),
             closeness(candidate.similarity) - closeness(runner_up),
-            log_count(others().filter(|other| other.similarity > candidate.similarity - 0.08).count()),
+            log_count(
+                others().filter(|other| other.similarity > candidate.similarity - 0.08).count(),
+            ),
             f32::from(candidate.identical_builds != 0),
             f32::from(others().any(|other| other.identical_builds != 0)),
             log_count(traits.same_code.len()),
@@ -93,8 +108,17 @@ impl Case<'_> {
         let claims = self.census.claims(catalog.symbol(candidate.symbol).name);
         let (probability, rival) = claims.probability.rival(self.function);
         let (similarity, lookalike) = claims.similarity.rival(self.function);
-        let (rival, weight) = if probability > 0.02 { (rival, probability.sqrt()) } else { (lookalike, 0.5 * f32::from(similarity > 0.0)) };
-        let is_linked = |incoming| weight * f32::from(query.uses(self.function, incoming).take(EDGES).any(|other| other == rival));
+        let (rival, weight) = if probability > 0.02 {
+            (rival, probability.sqrt())
+        } else {
+            (lookalike, 0.5 * f32::from(similarity > 0.0))
+        };
+        let is_linked = |incoming| {
+            weight
+                * f32::from(
+                    query.uses(self.function, incoming).take(EDGES).any(|other| other == rival),
+                )
+        };
         [
             logit(candidate.probability),
             candidate.probability,
@@ -112,7 +136,9 @@ impl Case<'_> {
     fn library(&self, candidate: &Belief) -> [f32; 9] {
         let library = self.matching.catalog.symbol(candidate.symbol).library;
         let mut presence = self.census.libraries[library as usize];
-        if let Some((_, own)) = Presence::of(self.matching, self.function).filter(|&(own, _)| own == library) {
+        if let Some((_, own)) =
+            Presence::of(self.matching, self.function).filter(|&(own, _)| own == library)
+        {
             presence.add(own, -1.0);
         }
         let (mut near, mut far, mut foreign) = (0.0, 0.0, 0.0);
@@ -149,17 +175,28 @@ impl Case<'_> {
         };
         let [before, after] = &self.around.anchors;
         let [[a, b, c], [d, e, f]] = [before, after].map(|anchors| match anchors.first() {
-            Some(first) => [nearness(first.symbol), anchors.iter().map(|anchor| nearness(anchor.symbol)).fold(-0.5, f32::max), log_count(first.distance)],
+            Some(first) => [
+                nearness(first.symbol),
+                anchors.iter().map(|anchor| nearness(anchor.symbol)).fold(-0.5, f32::max),
+                log_count(first.distance),
+            ],
             None => [0.0, 0.0, 2.0],
         });
         // Also where the gap in the file is as long as the gap in the library, either way round.
         let (mut between, mut in_step) = (0.0, [0.0; 2]);
         if let (Some(before), Some(after)) = (before.first(), after.first()) {
-            let inside = (before.symbol.min(after.symbol) + 1..before.symbol.max(after.symbol)).contains(&symbol);
-            between = f32::from(inside) * (3.0 - log_count(before.symbol.abs_diff(after.symbol) as usize)).max(0.0);
+            let inside = (before.symbol.min(after.symbol) + 1..before.symbol.max(after.symbol))
+                .contains(&symbol);
+            between = f32::from(inside)
+                * (3.0 - log_count(before.symbol.abs_diff(after.symbol) as usize)).max(0.0);
         }
-        for (side, anchor) in [before, after].into_iter().enumerate().filter_map(|(side, anchors)| Some((side, anchors.first()?))) {
-            let step = (i64::from(symbol) - i64::from(anchor.symbol)) * if side == 0 { 1 } else { -1 };
+        for (side, anchor) in [before, after]
+            .into_iter()
+            .enumerate()
+            .filter_map(|(side, anchors)| Some((side, anchors.first()?)))
+        {
+            let step =
+                (i64::from(symbol) - i64::from(anchor.symbol)) * if side == 0 { 1 } else { -1 };
             in_step[0] += f32::from(step == anchor.distance as i64);
             in_step[1] += f32::from((1..=3 * anchor.distance as i64 + 3).contains(&step));
         }
@@ -172,21 +209,35 @@ impl Case<'_> {
         std::array::from_fn(|place| {
             let ballot = ballot(Relation::NextInFile, false) + place / 2;
             let agreeing = votes.map_or(0.0, |votes| votes.by_relation[ballot]);
-            1.5 * log(if place % 2 == 0 { agreeing } else { self.around.turnout[ballot] - agreeing })
+            1.5 * log(if place % 2 == 0 {
+                agreeing
+            } else {
+                self.around.turnout[ballot] - agreeing
+            })
         })
     }
 
     fn callers(&self, symbol: SymbolId) -> [f32; 10] {
         let Matching { catalog, query, .. } = self.matching;
         let library = catalog.symbol(symbol).library;
-        let votes = self.around.votes.get(&catalog.symbol(symbol).name).copied().unwrap_or_default();
+        let votes =
+            self.around.votes.get(&catalog.symbol(symbol).name).copied().unwrap_or_default();
         let ballot = ballot(Relation::Uses, true);
         let (agreeing, turnout) = (votes.by_relation[ballot], self.around.turnout[ballot]);
         let (mut known, mut expected) = (0, 0.0);
-        for edge in catalog.incoming(symbol).iter().take(EDGES).filter(|edge| edge.relation() == Relation::Uses) {
+        for edge in catalog
+            .incoming(symbol)
+            .iter()
+            .take(EDGES)
+            .filter(|edge| edge.relation() == Relation::Uses)
+        {
             let caller = catalog.symbol(edge.symbol());
             known += usize::from(caller.library == library);
-            expected += if edge.usual() && caller.library == library { self.census.placed(caller.name) } else { 0.0 };
+            expected += if edge.usual() && caller.library == library {
+                self.census.placed(caller.name)
+            } else {
+                0.0
+            };
         }
         let own = query.uses(self.function, true).take(EDGES).count();
         [
@@ -206,23 +257,37 @@ impl Case<'_> {
     fn callees(&self, symbol: SymbolId) -> [f32; 10] {
         let Matching { catalog, query, .. } = self.matching;
         let callees = &self.around.callees;
-        let uses = |symbol| catalog.outgoing(symbol).iter().take(EDGES).take_while(|edge| edge.relation() == Relation::Uses);
-        let find = |used: SymbolId| callees.binary_search_by_key(&catalog.symbol(used).name, |callee| callee.name).ok();
+        let uses = |symbol| {
+            catalog
+                .outgoing(symbol)
+                .iter()
+                .take(EDGES)
+                .take_while(|edge| edge.relation() == Relation::Uses)
+        };
+        let find = |used: SymbolId| {
+            callees.binary_search_by_key(&catalog.symbol(used).name, |callee| callee.name).ok()
+        };
         const { assert!(CALLEES <= u64::BITS as usize) };
         let mut explained = 0u64;
-        let (mut agreeing, mut rare, mut indirect, mut missing, mut unplaced, mut known) = (0.0, 0.0, 0.0, 0.0, 0.0, 0);
+        let (mut agreeing, mut rare, mut indirect, mut missing, mut unplaced, mut known) =
+            (0.0, 0.0, 0.0, 0.0, 0.0, 0);
         for edge in uses(symbol) {
             let used = catalog.symbol(edge.symbol());
             known += usize::from(edge.usual());
             if let Some(place) = find(edge.symbol()) {
                 explained |= 1 << place;
-                *if callees[place].direct { &mut agreeing } else { &mut indirect } += callees[place].probability;
-                rare += callees[place].probability / (1.0 + catalog.incoming(edge.symbol()).len() as f32 / 8.0);
+                *if callees[place].direct { &mut agreeing } else { &mut indirect } +=
+                    callees[place].probability;
+                rare += callees[place].probability
+                    / (1.0 + catalog.incoming(edge.symbol()).len() as f32 / 8.0);
                 continue;
             }
             let placed = self.census.placed(used.name);
             // The program may have inlined it.
-            let inner = uses(edge.symbol()).take(16).filter_map(|inner| find(inner.symbol())).fold(0, |inner, place| inner | 1 << place);
+            let inner = uses(edge.symbol())
+                .take(16)
+                .filter_map(|inner| find(inner.symbol()))
+                .fold(0, |inner, place| inner | 1 << place);
             indirect += if inner & !explained != 0 { 0.5 } else { 0.0 };
             explained |= inner;
             if edge.usual() && inner == 0 {
@@ -231,7 +296,10 @@ impl Case<'_> {
             }
         }
         let direct = callees.iter().zip(0..).filter(|(callee, _)| callee.direct);
-        let unexplained: f32 = direct.filter(|(_, place)| explained >> place & 1 == 0).map(|(callee, _)| callee.probability).sum();
+        let unexplained: f32 = direct
+            .filter(|(_, place)| explained >> place & 1 == 0)
+            .map(|(callee, _)| callee.probability)
+            .sum();
         let own = query.uses(self.function, false).take(EDGES).count();
         [
             log(agreeing),

@@ -57,12 +57,16 @@ pub struct Matching<'a> {
 impl<'a> Matching<'a> {
     pub fn new(catalog: &'a Catalog, query: Query) -> Self {
         let namesake = |function: usize| {
-            let symbols = query.own_names[function].into_iter().flat_map(|name| catalog.functions_named(name));
+            let symbols = query.own_names[function]
+                .into_iter()
+                .flat_map(|name| catalog.functions_named(name));
             let compared = symbols.filter_map(|symbol| query.compare(catalog, function, symbol));
             let best = compared.max_by(|a, b| a.similarity.total_cmp(&b.similarity));
-            best.filter(|best| best.similarity >= NAMESAKE_SIMILARITY).map(|best| Belief { probability: 1.0, ..best })
+            best.filter(|best| best.similarity >= NAMESAKE_SIMILARITY)
+                .map(|best| Belief { probability: 1.0, ..best })
         };
-        let beliefs = (0..query.len()).map(|function| namesake(function).into_iter().collect()).collect();
+        let beliefs =
+            (0..query.len()).map(|function| namesake(function).into_iter().collect()).collect();
         Self { catalog, query, beliefs, stage: 0 }
     }
 
@@ -76,13 +80,18 @@ impl<'a> Matching<'a> {
     /// What `judge` makes of each chunk of the hearings of the coming stage.
     pub fn hear<T: Send>(&self, judge: impl Fn(Vec<Hearing>) -> Vec<T> + Sync) -> Vec<T> {
         let census = Census::take(self);
-        let is_open = |&function: &usize| !self.query.has_name[function] && self.probability(function) < SETTLED;
+        let is_open = |&function: &usize| {
+            !self.query.has_name[function] && self.probability(function) < SETTLED
+        };
         let open: Vec<usize> = (0..self.query.len()).filter(is_open).collect();
         let hear_chunk = |chunk: &[usize]| {
             let mut surroundings = Surroundings::default();
             let hearings = chunk.iter().filter_map(|&function| {
                 surroundings.survey(self, &census, function);
-                if self.stage > 0 && self.probability(function) < HOPELESS && surroundings.is_blank() {
+                if self.stage > 0
+                    && self.probability(function) < HOPELESS
+                    && surroundings.is_blank()
+                {
                     return None;
                 }
                 let candidates = surroundings.candidates(self, &census);
@@ -99,8 +108,12 @@ impl<'a> Matching<'a> {
             let evidence = hearings.iter().flat_map(|hearing| &hearing.evidence).copied().collect();
             let mut odds = ranker.odds(self.stage, evidence).into_iter();
             let verdict = |Hearing { function, mut candidates, .. }| {
-                candidates.iter_mut().zip(&mut odds).for_each(|(candidate, odds)| candidate.probability = odds);
-                let total = 1.0 + candidates.iter().map(|candidate| candidate.probability).sum::<f32>();
+                candidates
+                    .iter_mut()
+                    .zip(&mut odds)
+                    .for_each(|(candidate, odds)| candidate.probability = odds);
+                let total =
+                    1.0 + candidates.iter().map(|candidate| candidate.probability).sum::<f32>();
                 candidates.iter_mut().for_each(|candidate| candidate.probability /= total);
                 candidates.sort_by(|a, b| b.probability.total_cmp(&a.probability));
                 (function, candidates.into_iter().take(4).collect::<Beliefs>())
@@ -125,7 +138,9 @@ impl<'a> Matching<'a> {
     pub fn believed_name(&self, node: usize) -> Option<(NameId, f32)> {
         match (self.query.own_names[node], self.best(node)) {
             (Some(name), _) => Some((name, 1.0)),
-            (None, best) => best.map(|best| (self.catalog.symbol(best.symbol).name, best.probability)),
+            (None, best) => {
+                best.map(|best| (self.catalog.symbol(best.symbol).name, best.probability))
+            }
         }
     }
 }

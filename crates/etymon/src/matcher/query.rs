@@ -43,7 +43,12 @@ pub struct Query {
 
 impl Query {
     /// Without `use_names`, the functions' own names are hidden.
-    pub fn new(catalog: &Catalog, program: &Program, profiles: Vec<Profile>, use_names: bool) -> Self {
+    pub fn new(
+        catalog: &Catalog,
+        program: &Program,
+        profiles: Vec<Profile>,
+        use_names: bool,
+    ) -> Self {
         let mut links = vec![SmallVec::new(); profiles.len()];
         for tie in ties(program) {
             let relation = tie.relation();
@@ -57,28 +62,47 @@ impl Query {
         let traits = program.functions.iter().zip(&profiles).map(|(function, profile)| Traits {
             same_code: catalog.with_hash(profile.hash),
             twins: copies[&profile.hash] - 1,
-            stack_share: function.shape.stack_accesses as f32 / function.shape.instructions.max(1) as f32,
+            stack_share: function.shape.stack_accesses as f32
+                / function.shape.instructions.max(1) as f32,
         });
 
-        let names = program.functions.iter().map(|function| if use_names { &function.names[..] } else { &[] });
+        let names = program
+            .functions
+            .iter()
+            .map(|function| if use_names { &function.names[..] } else { &[] });
         let has_name = names.clone().map(|names| !names.is_empty()).collect();
-        let known = |names: &[String]| names.iter().find_map(|name| catalog.find_name(source_name(name)));
+        let known =
+            |names: &[String]| names.iter().find_map(|name| catalog.find_name(source_name(name)));
         let own_names = names.chain(program.imports.chunks(1)).map(known).collect();
-        let mut query = Self { traits: traits.collect(), profiles, links, has_name, own_names, lookalikes: Vec::new() };
+        let mut query = Self {
+            traits: traits.collect(),
+            profiles,
+            links,
+            has_name,
+            own_names,
+            lookalikes: Vec::new(),
+        };
         query.lookalikes = query.find_lookalikes(catalog);
         query
     }
 
     fn find_lookalikes(&self, catalog: &Catalog) -> Vec<Vec<Belief>> {
-        let nameless: Vec<usize> = (0..self.len()).filter(|&function| !self.has_name[function]).collect();
-        let nearest = catalog.nearest(nameless.iter().map(|&function| self.profiles[function].signature));
+        let nameless: Vec<usize> =
+            (0..self.len()).filter(|&function| !self.has_name[function]).collect();
+        let nearest =
+            catalog.nearest(nameless.iter().map(|&function| self.profiles[function].signature));
         let found = nameless.par_iter().zip(nearest).map(|(&function, nearest)| {
-            let exact = Some(&catalog.exact()[self.traits[function].same_code.clone()]).filter(|same| same.len() <= DISTINCTIVE);
+            let exact = Some(&catalog.exact()[self.traits[function].same_code.clone()])
+                .filter(|same| same.len() <= DISTINCTIVE);
             let exact = exact.into_iter().flatten().map(|exact| exact.symbol);
-            let mut symbols: Vec<SymbolId> = nearest.iter().map(|near| near.symbol).chain(exact).collect();
+            let mut symbols: Vec<SymbolId> =
+                nearest.iter().map(|near| near.symbol).chain(exact).collect();
             symbols.sort_unstable();
             symbols.dedup();
-            symbols.into_iter().filter_map(|symbol| self.compare(catalog, function, symbol)).collect()
+            symbols
+                .into_iter()
+                .filter_map(|symbol| self.compare(catalog, function, symbol))
+                .collect()
         });
         let mut lookalikes = vec![Vec::new(); self.len()];
         for (found, &function) in found.collect::<Vec<_>>().into_iter().zip(&nameless) {
@@ -96,13 +120,22 @@ impl Query {
         let profile = &self.profiles[function];
         let (_, distance) = catalog.nearest_variant(symbol, &profile.signature)?;
         let same_code = &catalog.exact()[self.traits[function].same_code.clone()];
-        let identical = same_code.binary_search_by_key(&symbol, |exact| exact.symbol).map(|place| same_code[place].builds);
-        Some(Belief { symbol, probability: 0.0, similarity: Signature::similarity(distance), identical_builds: identical.unwrap_or(0) })
+        let identical = same_code
+            .binary_search_by_key(&symbol, |exact| exact.symbol)
+            .map(|place| same_code[place].builds);
+        Some(Belief {
+            symbol,
+            probability: 0.0,
+            similarity: Signature::similarity(distance),
+            identical_builds: identical.unwrap_or(0),
+        })
     }
 
     /// The functions and imports that `function` uses, or the functions that use it.
     pub fn uses(&self, function: usize, incoming: bool) -> impl Iterator<Item = usize> + Clone {
         let links = self.links.get(function).into_iter().flatten();
-        links.filter(move |link| link.relation == Relation::Uses && link.incoming == incoming).map(|link| link.other as usize)
+        links
+            .filter(move |link| link.relation == Relation::Uses && link.incoming == incoming)
+            .map(|link| link.other as usize)
     }
 }

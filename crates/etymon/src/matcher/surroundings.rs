@@ -89,7 +89,9 @@ impl Surroundings {
     }
 
     fn vote(&mut self, matching: &Matching, symbol: SymbolId) -> &mut Votes {
-        self.votes.entry(matching.catalog.symbol(symbol).name).or_insert(Votes { symbol, ..Votes::default() })
+        self.votes
+            .entry(matching.catalog.symbol(symbol).name)
+            .or_insert(Votes { symbol, ..Votes::default() })
     }
 
     fn hear_links(&mut self, matching: &Matching, census: &Census) {
@@ -105,21 +107,39 @@ impl Surroundings {
             if from_caller && matching.probability(other) < FIRM && heard[ballot] <= 4 {
                 self.hear_through_unnamed_caller(matching, other, 2);
             }
-            for belief in matching.beliefs.get(other).into_iter().flatten().take(2).filter(|belief| belief.probability >= FAINT) {
+            for belief in matching
+                .beliefs
+                .get(other)
+                .into_iter()
+                .flatten()
+                .take(2)
+                .filter(|belief| belief.probability >= FAINT)
+            {
                 self.turnout[ballot] += belief.probability;
-                let edges = if link.incoming { catalog.outgoing(belief.symbol) } else { catalog.incoming(belief.symbol) };
+                let edges = if link.incoming {
+                    catalog.outgoing(belief.symbol)
+                } else {
+                    catalog.incoming(belief.symbol)
+                };
                 if edges.len() > HUB && !from_caller {
                     continue;
                 }
-                let related = edges.iter().take(4 * HUB).filter(|edge| edge.relation() == link.relation);
+                let related =
+                    edges.iter().take(4 * HUB).filter(|edge| edge.relation() == link.relation);
                 let share = belief.probability / related.clone().count().max(1) as f32;
                 for edge in related {
                     let votes = self.vote(matching, edge.symbol());
                     votes.by_relation[ballot] += belief.probability;
                     if from_caller {
                         votes.specific += share;
-                        if heard[ballot] <= 4 && census.placed(catalog.symbol(edge.symbol()).name) < FIRM {
-                            self.vote_indirectly(matching, catalog.outgoing(edge.symbol()), belief.probability);
+                        if heard[ballot] <= 4
+                            && census.placed(catalog.symbol(edge.symbol()).name) < FIRM
+                        {
+                            self.vote_indirectly(
+                                matching,
+                                catalog.outgoing(edge.symbol()),
+                                belief.probability,
+                            );
                         }
                     }
                 }
@@ -130,7 +150,11 @@ impl Surroundings {
     fn hear_through_unnamed_caller(&mut self, matching: &Matching, caller: usize, depth: u32) {
         for above in matching.query.uses(caller, true).take(3) {
             match matching.best(above).filter(|best| best.probability >= FIRM) {
-                Some(best) => self.vote_indirectly(matching, matching.catalog.outgoing(best.symbol), best.probability),
+                Some(best) => self.vote_indirectly(
+                    matching,
+                    matching.catalog.outgoing(best.symbol),
+                    best.probability,
+                ),
                 None if depth > 1 => self.hear_through_unnamed_caller(matching, above, depth - 1),
                 None => {}
             }
@@ -139,7 +163,8 @@ impl Surroundings {
 
     fn vote_indirectly(&mut self, matching: &Matching, edges: &[Edge], probability: f32) {
         if self.votes.len() < HUB {
-            for edge in edges.iter().take(HUB).take_while(|edge| edge.relation() == Relation::Uses) {
+            for edge in edges.iter().take(HUB).take_while(|edge| edge.relation() == Relation::Uses)
+            {
                 let votes = self.vote(matching, edge.symbol());
                 votes.indirect = votes.indirect.max(probability);
             }
@@ -153,11 +178,14 @@ impl Surroundings {
         let mut next = 0;
         while let Some(&user) = open.get(next) {
             for used in matching.query.uses(user, false).take(CALLEES) {
-                let believed = matching.believed_name(used).filter(|&(_, probability)| probability >= FAINT);
-                if let Some((name, probability)) = believed.filter(|_| self.callees.len() < CALLEES) {
+                let believed =
+                    matching.believed_name(used).filter(|&(_, probability)| probability >= FAINT);
+                if let Some((name, probability)) = believed.filter(|_| self.callees.len() < CALLEES)
+                {
                     self.callees.push(Callee { name, probability, direct: next == 0 });
                 }
-                let unnamed = used < matching.query.len() && believed.is_none_or(|(_, probability)| probability < FIRM);
+                let unnamed = used < matching.query.len()
+                    && believed.is_none_or(|(_, probability)| probability < FIRM);
                 if unnamed && open.len() < 12 && !open.contains(&used) {
                     open.push(used);
                 }
@@ -174,8 +202,15 @@ impl Surroundings {
         for (side, anchors) in self.anchors.iter_mut().enumerate() {
             anchors.clear();
             for distance in 1..=WINDOW {
-                let other = if side == 0 { self.function.wrapping_sub(distance) } else { self.function + distance };
-                let Some(best) = matching.best(other).filter(|best| best.probability >= FAINT) else { continue };
+                let other = if side == 0 {
+                    self.function.wrapping_sub(distance)
+                } else {
+                    self.function + distance
+                };
+                let Some(best) = matching.best(other).filter(|best| best.probability >= FAINT)
+                else {
+                    continue;
+                };
                 self.window.push((catalog.symbol(best.symbol).library, distance, best.probability));
                 if best.probability >= FIRM && anchors.len() < ANCHORS {
                     anchors.push(Anchor { symbol: best.symbol, distance });
@@ -184,10 +219,15 @@ impl Surroundings {
         }
         let nearest = [0, 1].map(|side| self.anchors[side].first().map(|anchor| anchor.symbol));
         let between = match nearest {
-            [Some(before), Some(after)] if before.abs_diff(after) <= ORDER_GAP => before.min(after)..before.max(after),
+            [Some(before), Some(after)] if before.abs_diff(after) <= ORDER_GAP => {
+                before.min(after)..before.max(after)
+            }
             _ => 0..0,
         };
-        let around = |anchor: SymbolId| anchor.saturating_sub(ORDER_REACH)..(anchor + ORDER_REACH + 1).min(catalog.symbols().len() as u32);
+        let around = |anchor: SymbolId| {
+            anchor.saturating_sub(ORDER_REACH)
+                ..(anchor + ORDER_REACH + 1).min(catalog.symbols().len() as u32)
+        };
         for symbol in nearest.into_iter().flatten().flat_map(around).chain(between) {
             self.vote(matching, symbol).in_order = true;
         }
@@ -200,14 +240,21 @@ impl Surroundings {
         let mut pool: Vec<(f32, Belief)> = Vec::with_capacity(self.votes.len() + 12);
         let mut offer = |belief: Belief, votes: Option<&Votes>| {
             let symbol = catalog.symbol(belief.symbol);
-            let held = own.iter().find(|held| held.symbol == belief.symbol).map_or(0.0, |held| held.probability);
+            let held = own
+                .iter()
+                .find(|held| held.symbol == belief.symbol)
+                .map_or(0.0, |held| held.probability);
             let support = votes.map_or(0.0, |votes| {
                 let direct: f32 = votes.by_relation.iter().map(|&sum| sum.min(1.5)).sum();
                 (0.15 * direct).min(0.5) + 0.05 * votes.indirect + 0.1 * f32::from(votes.in_order)
             });
             let taken = (census.placed(symbol.name) - held).max(0.0);
             let present = census.libraries[symbol.library as usize].functions;
-            let promise = belief.similarity + support + 0.2 * f32::from(belief.identical_builds != 0) + 0.3 * held - 0.25 * taken
+            let promise = belief.similarity
+                + support
+                + 0.2 * f32::from(belief.identical_builds != 0)
+                + 0.3 * held
+                - 0.25 * taken
                 + 0.04 * present.ln_1p();
             pool.push((promise, Belief { probability: held, ..belief }));
         };
@@ -219,10 +266,15 @@ impl Surroundings {
             let imported = catalog.symbol(votes.symbol).builds == 0;
             let elsewhere = catalog.functions_named(name).take(if imported { 4 } else { 0 });
             for symbol in elsewhere.chain([votes.symbol]) {
-                query.compare(catalog, self.function, symbol).into_iter().for_each(|belief| offer(belief, Some(votes)));
+                query
+                    .compare(catalog, self.function, symbol)
+                    .into_iter()
+                    .for_each(|belief| offer(belief, Some(votes)));
             }
         }
-        let by_promise = |a: &(f32, Belief), b: &(f32, Belief)| b.0.total_cmp(&a.0).then(a.1.symbol.cmp(&b.1.symbol));
+        let by_promise = |a: &(f32, Belief), b: &(f32, Belief)| {
+            b.0.total_cmp(&a.0).then(a.1.symbol.cmp(&b.1.symbol))
+        };
         if pool.len() > 4 * CANDIDATES {
             pool.select_nth_unstable_by(4 * CANDIDATES, by_promise);
             pool.truncate(4 * CANDIDATES);
@@ -231,7 +283,9 @@ impl Surroundings {
         let mut chosen: Vec<Belief> = Vec::with_capacity(CANDIDATES);
         for (_, belief) in pool {
             let name = catalog.symbol(belief.symbol).name;
-            if chosen.len() < CANDIDATES && chosen.iter().all(|other| catalog.symbol(other.symbol).name != name) {
+            if chosen.len() < CANDIDATES
+                && chosen.iter().all(|other| catalog.symbol(other.symbol).name != name)
+            {
                 chosen.push(belief);
             }
         }

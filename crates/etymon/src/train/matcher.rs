@@ -54,7 +54,8 @@ struct Exercise<'a> {
 fn own_references<'a>(builds: &'a [Case], rng: &mut Rng) -> Vec<Exercise<'a>> {
     let mut exercises = Vec::new();
     for split in [Split::Train, Split::Validation] {
-        let mut packages = cases::by_package(builds.iter().filter(|case| case.entry.split == split));
+        let mut packages =
+            cases::by_package(builds.iter().filter(|case| case.entry.split == split));
         rng.shuffle(&mut packages);
         packages.iter_mut().for_each(|builds| rng.shuffle(builds));
         for builds in packages.iter_mut().filter(|_| rng.u8(..3) > 0) {
@@ -63,11 +64,23 @@ fn own_references<'a>(builds: &'a [Case], rng: &mut Rng) -> Vec<Exercise<'a>> {
         }
         let groups: Vec<_> = packages.chunks(PACKAGES_PER_INDEX).collect();
         for (number, group) in groups.iter().enumerate() {
-            let mut asked: Vec<&Case> = group.iter().flat_map(|builds| builds.iter().skip(1).take(ASKED_BUILDS)).copied().collect();
+            let mut asked: Vec<&Case> = group
+                .iter()
+                .flat_map(|builds| builds.iter().skip(1).take(ASKED_BUILDS))
+                .copied()
+                .collect();
             if groups.len() > 1 {
-                asked.extend(groups[(number + 1) % groups.len()].iter().take(3).filter_map(|builds| builds.last()));
+                asked.extend(
+                    groups[(number + 1) % groups.len()]
+                        .iter()
+                        .take(3)
+                        .filter_map(|builds| builds.last()),
+                );
             }
-            exercises.push(Exercise { catalog: cases::catalog(group.iter().map(|builds| builds[0])), asked });
+            exercises.push(Exercise {
+                catalog: cases::catalog(group.iter().map(|builds| builds[0])),
+                asked,
+            });
         }
     }
     exercises
@@ -78,7 +91,9 @@ fn left_out_builds<'a>(references: &'a [Case], fold: usize, rng: &mut Rng) -> Ex
     for library in cases::by_package(references) {
         let chosen = library[rng.usize(..library.len())].origin();
         // Users' programs are often of a version that the index lacks.
-        let is_left_out = |case: &Case| case.origin() == chosen || (fold > 0 && case.origin().version == chosen.version);
+        let is_left_out = |case: &Case| {
+            case.origin() == chosen || (fold > 0 && case.origin().version == chosen.version)
+        };
         kept.extend(library.iter().filter(|case| !is_left_out(case)));
         asked.extend(library.iter().filter(|case| case.origin() == chosen));
     }
@@ -91,39 +106,61 @@ fn choices(case: &Case, matching: &Matching) -> Vec<Choice> {
     matching.hear(|hearings| {
         let choice = |Hearing { function, candidates, evidence }| {
             let truth = &case.program.functions[function];
-            let right = candidates.iter().map(|candidate| is_called(truth, matching.catalog.name(candidate.symbol))).collect();
-            (is_scored(truth) && Rng::with_seed(truth.address).f32() < share).then_some(Choice { evidence, right })
+            let right = candidates
+                .iter()
+                .map(|candidate| is_called(truth, matching.catalog.name(candidate.symbol)))
+                .collect();
+            (is_scored(truth) && Rng::with_seed(truth.address).f32() < share)
+                .then_some(Choice { evidence, right })
         };
         hearings.into_iter().filter_map(choice).collect()
     })
 }
 
 pub fn matcher(corpora: &Corpora, options: &Options) -> Result<Trained> {
-    let (recipe, recipe_text): (Recipe, _) = options.begin(include_str!("../../recipes/matcher.toml"))?;
+    let (recipe, recipe_text): (Recipe, _) =
+        options.begin(include_str!("../../recipes/matcher.toml"))?;
     if !(1..=MOST_STAGES).contains(&recipe.stages) {
         return Err(Error::new("the recipe", format!("`stages` must be from 1 to {MOST_STAGES}")));
     }
     let mut ranker = Ranker::new(EVIDENCE, &recipe.hidden).about("the recipe")?;
     let encoder = Models { folder: Some(options.output.to_owned()) }.encoder()?;
     let load = |folder| cases::load(folder, |_| true, &encoder, options.progress);
-    let (builds, references, wild) = (load(corpora.builds)?, load(corpora.index)?, load(corpora.wild)?);
+    let (builds, references, wild) =
+        (load(corpora.builds)?, load(corpora.index)?, load(corpora.wild)?);
 
     let rng = &mut Rng::with_seed(options.seed);
     let mut exercises = own_references(&builds, rng);
     exercises.extend((0..FOLDS).map(|fold| left_out_builds(&references, fold, rng)));
-    let unrelated = cases::by_package(&builds).into_iter().map(|builds| builds[rng.usize(..builds.len())]);
-    exercises.push(Exercise { catalog: cases::catalog(&references), asked: wild.iter().chain(unrelated).collect() });
-    let asked = exercises.iter().flat_map(|exercise| exercise.asked.iter().map(|&case| (case, &exercise.catalog)));
-    let mut matchings: Vec<_> = Vec::from_iter(asked).into_par_iter().map(|(case, catalog)| (case, case.against(catalog))).collect();
+    let unrelated =
+        cases::by_package(&builds).into_iter().map(|builds| builds[rng.usize(..builds.len())]);
+    exercises.push(Exercise {
+        catalog: cases::catalog(&references),
+        asked: wild.iter().chain(unrelated).collect(),
+    });
+    let asked = exercises
+        .iter()
+        .flat_map(|exercise| exercise.asked.iter().map(|&case| (case, &exercise.catalog)));
+    let mut matchings: Vec<_> = Vec::from_iter(asked)
+        .into_par_iter()
+        .map(|(case, catalog)| (case, case.against(catalog)))
+        .collect();
 
-    let runs: Vec<_> = (0..recipe.stages).map(|stage| options.run(&format!("matcher-{stage}"))).collect();
+    let runs: Vec<_> =
+        (0..recipe.stages).map(|stage| options.run(&format!("matcher-{stage}"))).collect();
     let mut score = 0.0;
     for (stage, run) in runs.iter().enumerate() {
-        let [training, validation]: [Vec<Choice>; 2] = [Split::Train, Split::Validation].map(|split| {
-            let of_split = matchings.par_iter().filter(|(case, _)| case.entry.split == split);
-            of_split.flat_map_iter(|(case, matching)| choices(case, matching)).collect()
-        });
-        options.progress.note(&format!("stage {} of {}: {} decisions", stage + 1, recipe.stages, training.len()));
+        let [training, validation]: [Vec<Choice>; 2] =
+            [Split::Train, Split::Validation].map(|split| {
+                let of_split = matchings.par_iter().filter(|(case, _)| case.entry.split == split);
+                of_split.flat_map_iter(|(case, matching)| choices(case, matching)).collect()
+            });
+        options.progress.note(&format!(
+            "stage {} of {}: {} decisions",
+            stage + 1,
+            recipe.stages,
+            training.len()
+        ));
         score = ranker.add_stage(&training, &validation, &recipe.schedule, run)?;
         if stage + 1 < recipe.stages {
             matchings.par_iter_mut().for_each(|(_, matching)| matching.advance(&ranker));

@@ -61,7 +61,9 @@ impl Options<'_> {
 
 /// Writes the results, and only then removes the checkpoints of `runs`.
 fn finish(folder: &Path, results: &[(&str, &[u8])], runs: &[Run], card: String) -> Result<Trained> {
-    let write = |(name, bytes): &(&str, &[u8])| files::write_atomically(&folder.join(name), bytes).map(|()| folder.join(name));
+    let write = |(name, bytes): &(&str, &[u8])| {
+        files::write_atomically(&folder.join(name), bytes).map(|()| folder.join(name))
+    };
     let files = results.iter().map(write).collect::<Result<_>>()?;
     for checkpoint in runs.iter().filter_map(|run| run.checkpoint.as_ref()) {
         fs::remove_file(checkpoint).about(checkpoint)?;
@@ -74,7 +76,8 @@ fn credits(folder: &Path) -> Result<String> {
     let entries = corpus::read(folder)?;
     let list = |split: Split| {
         let credit = |entry: &Entry| format!("{} ({})", entry.package, entry.licence);
-        let packages: BTreeSet<String> = entries.iter().filter(|entry| entry.split == split).map(credit).collect();
+        let packages: BTreeSet<String> =
+            entries.iter().filter(|entry| entry.split == split).map(credit).collect();
         Vec::from_iter(packages).join(", ")
     };
     Ok(format!("Trained on: {}.\n\nValidated on: {}.", list(Split::Train), list(Split::Validation)))
@@ -84,7 +87,8 @@ fn credits(folder: &Path) -> Result<String> {
 pub fn functions(corpus: &Path, options: &Options) -> Result<Trained> {
     let (recipe, recipe_text) = options.begin(include_str!("../../recipes/functions.toml"))?;
     let credits = credits(corpus)?;
-    let packages = samples::packages(samples::load(corpus, |_| true, options.progress, |sample| sample)?);
+    let packages =
+        samples::packages(samples::load(corpus, |_| true, options.progress, |sample| sample)?);
     let run = options.run("functions");
     let mut card = String::new();
     let model = functions::train(&packages, &recipe, &run, |score| {
@@ -106,6 +110,10 @@ pub fn index(corpus: &Path, output: &Path, progress: &dyn Progress) -> Result<Tr
     let catalog = cases::catalog(&references);
     let [vectors, symbols] = catalog.write(&models::vector_space(&encoder));
     let functions: usize = catalog.libraries.iter().map(|library| library.symbols.len()).sum();
-    let card = format!("Built-in index: {functions} functions of {} libraries, from {} files.", catalog.libraries.len(), references.len());
+    let card = format!(
+        "Built-in index: {functions} functions of {} libraries, from {} files.",
+        catalog.libraries.len(),
+        references.len()
+    );
     finish(output, &[(INDEX[0].file, &vectors), (INDEX[1].file, &symbols)], &[], card)
 }

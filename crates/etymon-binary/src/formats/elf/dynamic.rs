@@ -13,18 +13,24 @@ use crate::image::Image;
 pub fn read<'a>(image: &mut Image<'a>, table: &'a [u8]) {
     let entries = array::<Dyn64<LE>>(table, u64::MAX);
     let entries = entries.split(|entry| entry.d_tag(LE) == elf::DT_NULL).next().unwrap_or_default();
-    let value = |tag| entries.iter().find(|entry| entry.d_tag(LE) == tag).map(|entry| entry.d_val(LE));
+    let value =
+        |tag| entries.iter().find(|entry| entry.d_tag(LE) == tag).map(|entry| entry.d_val(LE));
     let bytes = |image: &Image<'a>, tag| value(tag).map_or(&[][..], |at| file_bytes(image, at));
     let size = |tag| value(tag).unwrap_or(0);
 
-    let symbols = Symbols { entries: array(bytes(image, elf::DT_SYMTAB), u64::MAX), strings: bytes(image, elf::DT_STRTAB) };
+    let symbols = Symbols {
+        entries: array(bytes(image, elf::DT_SYMTAB), u64::MAX),
+        strings: bytes(image, elf::DT_STRTAB),
+    };
     // Only the hash tables say how many symbols there are.
     let gnu_count = GnuHashTable::<Header>::parse(LE, bytes(image, elf::DT_GNU_HASH)).ok();
     let count = gnu_count.and_then(|table| table.symbol_table_length(LE)).or_else(|| {
         Some(HashTable::<Header>::parse(LE, bytes(image, elf::DT_HASH)).ok()?.symbol_table_length())
     });
     let exports = symbols.entries.iter().take(count.unwrap_or(0) as usize);
-    image.symbols.extend(exports.filter_map(|symbol| symbols.function(symbol, symbol.st_value(LE))));
+    image
+        .symbols
+        .extend(exports.filter_map(|symbol| symbols.function(symbol, symbol.st_value(LE))));
     image.entries.extend([elf::DT_INIT, elf::DT_FINI].into_iter().filter_map(value));
 
     for (table, length) in [(elf::DT_RELA, elf::DT_RELASZ), (elf::DT_JMPREL, elf::DT_PLTRELSZ)] {
@@ -51,8 +57,12 @@ pub fn relocate<'a>(image: &mut Image<'a>, relocations: &[Rela64<LE>], symbols: 
         };
         match Rela::r_type(relocation, LE, false) {
             elf::R_X86_64_RELATIVE => image.pointers.push((slot, addend)),
-            elf::R_X86_64_64 => image.pointers.extend(symbol_address().map(|target| (slot, target))),
-            elf::R_X86_64_GLOB_DAT => image.linkage.extend(symbol_address().map(|target| (slot, target))),
+            elf::R_X86_64_64 => {
+                image.pointers.extend(symbol_address().map(|target| (slot, target)))
+            }
+            elf::R_X86_64_GLOB_DAT => {
+                image.linkage.extend(symbol_address().map(|target| (slot, target)))
+            }
             elf::R_X86_64_JUMP_SLOT => {
                 image.linkage.extend(symbol_address().map(|target| (slot, target)));
                 image.stub_slots.push(slot);

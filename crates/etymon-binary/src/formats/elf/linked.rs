@@ -34,14 +34,18 @@ pub fn load<'a>(header: &'a Header, bytes: &'a [u8]) -> Result<Image<'a>, Error>
         ..Image::default()
     };
     let sections = header.sections(LE, bytes).unwrap_or_else(|error| {
-        image.warnings.push(format!("ignored the section headers, which are cut off or damaged: {error}"));
+        image
+            .warnings
+            .push(format!("ignored the section headers, which are cut off or damaged: {error}"));
         Sections::default()
     });
     let name_of = section_namer(header, &sections, bytes);
 
     match Symbols::of(&sections, bytes) {
         Ok(table) => {
-            image.symbols.extend(table.entries.iter().filter_map(|s| table.function(s, s.st_value(LE))));
+            image
+                .symbols
+                .extend(table.entries.iter().filter_map(|s| table.function(s, s.st_value(LE))));
         }
         Err(error) => image.warnings.push(format!("ignored the damaged symbol table: {error}")),
     }
@@ -55,18 +59,23 @@ pub fn load<'a>(header: &'a Header, bytes: &'a [u8]) -> Result<Image<'a>, Error>
     let unwind_header = of_type(elf::PT_GNU_EH_FRAME).map(|header| header.p_vaddr(LE));
     let frames = sections.iter().find(|section| name_of(section) == ".eh_frame");
     let frames = frames.map(|section| range(section.sh_addr(LE), section.sh_size(LE)));
-    if let Some(frames) = frames.or_else(|| Some(unwind::locate(&image, unwind_header?)?..u64::MAX)) {
+    if let Some(frames) = frames.or_else(|| Some(unwind::locate(&image, unwind_header?)?..u64::MAX))
+    {
         image.unwind = unwind::ranges(image.bytes_of(&frames), frames.start);
     }
 
     let holds_stubs = |name: &str| name.starts_with(".plt") || name == ".iplt";
     let code = sections.iter().filter(|section| is_code(section) && !holds_stubs(name_of(section)));
-    image.code = backed(&image, code.map(|section| range(section.sh_addr(LE), section.sh_size(LE))));
+    image.code =
+        backed(&image, code.map(|section| range(section.sh_addr(LE), section.sh_size(LE))));
     // Sections that leave out the entry point are there to mislead.
     let entry = header.e_entry(LE);
     if image.code.is_empty() || (entry != 0 && !image.is_code(entry)) {
-        let executable = headers.iter().filter(|h| h.p_type(LE) == elf::PT_LOAD && h.p_flags(LE).contains(elf::PF_X));
-        image.code = backed(&image, executable.map(|header| code_within(header, &image, unwind_header)));
+        let executable = headers
+            .iter()
+            .filter(|h| h.p_type(LE) == elf::PT_LOAD && h.p_flags(LE).contains(elf::PF_X));
+        image.code =
+            backed(&image, executable.map(|header| code_within(header, &image, unwind_header)));
     }
     if image.fixed_addresses {
         find_plain_pointers(&mut image);
@@ -82,13 +91,19 @@ fn memory_range(header: &ProgramHeader64<LE>) -> Range<u64> {
     range(header.p_vaddr(LE), header.p_memsz(LE))
 }
 
-fn segments<'a>(headers: &[ProgramHeader64<LE>], bytes: &'a [u8]) -> Result<Vec<Segment<'a>>, Error> {
+fn segments<'a>(
+    headers: &[ProgramHeader64<LE>],
+    bytes: &'a [u8],
+) -> Result<Vec<Segment<'a>>, Error> {
     let mut segments = Vec::new();
     for header in headers.iter().filter(|header| header.p_type(LE) == elf::PT_LOAD) {
         let (offset, length) = header.file_range(LE);
         let data = header.data(LE, bytes).map_err(|()| {
             let end = offset.saturating_add(length);
-            Error::Truncated(format!("a segment ends at byte {end}, and the file has {}", bytes.len()))
+            Error::Truncated(format!(
+                "a segment ends at byte {end}, and the file has {}",
+                bytes.len()
+            ))
         })?;
         let (address, size) = (header.p_vaddr(LE), header.p_memsz(LE).max(length));
         if address.checked_add(size).is_none_or(|end| end > u64::MAX - 0xffff) {
@@ -115,7 +130,8 @@ fn segments<'a>(headers: &[ProgramHeader64<LE>], bytes: &'a [u8]) -> Result<Vec<
 
 /// `ranges` cut down to the bytes that the file holds, in order and without overlap.
 fn backed(image: &Image, ranges: impl Iterator<Item = Range<u64>>) -> Vec<Range<u64>> {
-    let mut ranges: Vec<_> = ranges.map(|r| range(r.start, image.bytes_of(&r).len() as u64)).collect();
+    let mut ranges: Vec<_> =
+        ranges.map(|r| range(r.start, image.bytes_of(&r).len() as u64)).collect();
     ranges.sort_by_key(|range| range.start);
     let mut covered = 0;
     ranges.retain_mut(|range| {
@@ -127,18 +143,25 @@ fn backed(image: &Image, ranges: impl Iterator<Item = Range<u64>>) -> Vec<Range<
 }
 
 /// Older linkers put the headers before the code and the constants after it, all in one segment.
-fn code_within(header: &ProgramHeader64<LE>, image: &Image, unwind_header: Option<u64>) -> Range<u64> {
+fn code_within(
+    header: &ProgramHeader64<LE>,
+    image: &Image,
+    unwind_header: Option<u64>,
+) -> Range<u64> {
     let whole = memory_range(header);
     if header.p_offset(LE) != 0 {
         return whole;
     }
     let starts = image.entries.iter().copied().chain(image.unwind.iter().map(|u| u.range.start));
     let starts = starts.chain(image.symbols.iter().map(|symbol| symbol.address));
-    let first = starts.filter(|start| *start != 0 && whole.contains(start)).min().unwrap_or(whole.start);
-    let unwound_end = image.unwind.iter().map(|u| u.range.end).filter(|end| whole.contains(end)).max();
+    let first =
+        starts.filter(|start| *start != 0 && whole.contains(start)).min().unwrap_or(whole.start);
+    let unwound_end =
+        image.unwind.iter().map(|u| u.range.end).filter(|end| whole.contains(end)).max();
     let last = unwound_end.or(unwind_header).filter(|last| (first..whole.end).contains(last));
     // A few unwind entries, as the C runtime brings, say nothing of where the code ends.
-    let unwound: u64 = image.unwind.iter().map(|u| (u.range.end - u.range.start).min(1 << 32)).sum();
+    let unwound: u64 =
+        image.unwind.iter().map(|u| (u.range.end - u.range.start).min(1 << 32)).sum();
     first..last.filter(|last| unwound > (last - first) / 2).unwrap_or(whole.end)
 }
 
@@ -150,7 +173,10 @@ fn find_plain_pointers(image: &mut Image) {
         let (words, _) = segment.bytes.get(skipped..).unwrap_or_default().as_chunks();
         for (word, slot) in words.iter().zip((segment.address + skipped as u64..).step_by(8)) {
             let target = u64::from_le_bytes(*word);
-            if image.is_absolute_address(target) && !image.is_code(slot) && !image.linkage.contains_key(&slot) {
+            if image.is_absolute_address(target)
+                && !image.is_code(slot)
+                && !image.linkage.contains_key(&slot)
+            {
                 found.push((slot, target));
             }
         }

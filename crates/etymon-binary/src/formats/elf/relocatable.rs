@@ -79,7 +79,8 @@ pub fn link<'a>(objects: &[Object<'a>]) -> Result<Image<'a>, Error> {
         linker.place(object)?;
     }
     for (number, object) in objects.iter().enumerate() {
-        for section in object.sections.iter().filter(|section| section.sh_type(LE) == elf::SHT_RELA) {
+        for section in object.sections.iter().filter(|section| section.sh_type(LE) == elf::SHT_RELA)
+        {
             let target = section.sh_info(LE) as usize;
             let Some(&Some(base)) = linker.addresses[number].get(target) else { continue };
             for relocation in section.data_as_array(LE, object.bytes)? {
@@ -96,14 +97,18 @@ impl<'a> Linker<'a> {
         let symbols = || object.symbols.entries.iter().enumerate();
         // Each object brings its own copy of an inline function, in a group of its own.
         let repeated: FxHashSet<usize> = symbols()
-            .filter(|(_, s)| s.is_weak() && object.symbols.name(s).is_some_and(|n| self.globals.contains_key(n)))
+            .filter(|(_, s)| {
+                s.is_weak() && object.symbols.name(s).is_some_and(|n| self.globals.contains_key(n))
+            })
             .filter_map(|(index, symbol)| object.section_of(index, symbol))
             .collect();
 
         let mut addresses = Vec::new();
         for (index, section) in object.sections.iter().enumerate() {
             let flags = section.sh_flags(LE);
-            if !flags.contains(elf::SHF_ALLOC) || (flags.contains(elf::SHF_GROUP) && repeated.contains(&index)) {
+            if !flags.contains(elf::SHF_ALLOC)
+                || (flags.contains(elf::SHF_GROUP) && repeated.contains(&index))
+            {
                 addresses.push(None);
                 continue;
             }
@@ -121,7 +126,10 @@ impl<'a> Linker<'a> {
         self.addresses.push(addresses);
 
         for (index, symbol) in symbols() {
-            let Some(address) = self.defined(self.addresses.len() - 1, object, index, symbol) else { continue };
+            let Some(address) = self.defined(self.addresses.len() - 1, object, index, symbol)
+            else {
+                continue;
+            };
             self.image.symbols.extend(object.symbols.function(symbol, address));
             if let Some(name) = object.symbols.name(symbol).filter(|_| !symbol.is_local()) {
                 let known = self.globals.entry(name).or_insert(address);
@@ -133,13 +141,19 @@ impl<'a> Linker<'a> {
         Ok(())
     }
 
-    fn append(&mut self, section: &SectionHeader64<LE>, name: &str, bytes: &[u8]) -> Result<Range<u64>, Error> {
+    fn append(
+        &mut self,
+        section: &SectionHeader64<LE>,
+        name: &str,
+        bytes: &[u8],
+    ) -> Result<Range<u64>, Error> {
         if section.sh_type(LE) == elf::SHT_NOBITS {
             let start = area_address(ZEROES) + self.zeroes;
             self.zeroes = (self.zeroes + section.sh_size(LE).min(1 << 16) + 16).min(AREA_BYTES);
             return Ok(start..start);
         }
-        let writable = section.sh_flags(LE).contains(elf::SHF_WRITE) && !name.starts_with(".data.rel.ro");
+        let writable =
+            section.sh_flags(LE).contains(elf::SHF_WRITE) && !name.starts_with(".data.rel.ro");
         let area = match (is_code(section), writable) {
             (true, _) => CODE,
             (false, false) => CONSTANTS,
@@ -149,14 +163,22 @@ impl<'a> Linker<'a> {
         let start = placed.len().next_multiple_of(section.sh_addralign(LE).clamp(1, 64) as usize);
         if (start + data.len()) as u64 > AREA_BYTES {
             let limit = AREA_BYTES >> 20;
-            return Err(Error::PastLimit(format!("its objects hold over {limit} MiB of code or of data")));
+            return Err(Error::PastLimit(format!(
+                "its objects hold over {limit} MiB of code or of data"
+            )));
         }
         placed.resize(start, 0);
         placed.extend_from_slice(data);
         Ok(area_address(area) + start as u64..area_address(area) + placed.len() as u64)
     }
 
-    fn defined(&self, number: usize, object: &Object, index: usize, symbol: &Sym64<LE>) -> Option<u64> {
+    fn defined(
+        &self,
+        number: usize,
+        object: &Object,
+        index: usize,
+        symbol: &Sym64<LE>,
+    ) -> Option<u64> {
         let section = (*self.addresses[number].get(object.section_of(index, symbol)?)?)?;
         Some(section.wrapping_add(symbol.st_value(LE)))
     }
@@ -176,7 +198,11 @@ impl<'a> Linker<'a> {
 
     fn relocate(&mut self, number: usize, object: &Object<'a>, base: u64, relocation: &Rela64<LE>) {
         let place = base.wrapping_add(relocation.r_offset(LE));
-        let Some(symbol) = self.resolve(number, object, Rela::r_sym(relocation, LE, false) as usize) else { return };
+        let Some(symbol) =
+            self.resolve(number, object, Rela::r_sym(relocation, LE, false) as usize)
+        else {
+            return;
+        };
         let addend = relocation.r_addend(LE) as u64;
         let target = symbol.wrapping_add(addend);
         let (value, width) = match Rela::r_type(relocation, LE, false) {
@@ -221,7 +247,10 @@ impl<'a> Linker<'a> {
             let (address, writable) = (area_address(area), area >= DATA);
             image.segments.push(Segment { address, bytes: Cow::Owned(bytes), size, writable });
         }
-        let frames = self.frames.iter().flat_map(|frames| unwind::ranges(image.bytes_of(frames), frames.start));
+        let frames = self
+            .frames
+            .iter()
+            .flat_map(|frames| unwind::ranges(image.bytes_of(frames), frames.start));
         image.unwind = frames.collect();
         image
     }

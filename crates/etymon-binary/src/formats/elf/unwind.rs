@@ -1,6 +1,8 @@
 //! The function ranges in `.eh_frame`, which stripping leaves.
 
-use gimli::{BaseAddresses, CallFrameInstruction, CieOrFde, EhFrame, EhFrameHdr, LittleEndian, UnwindSection};
+use gimli::{
+    BaseAddresses, CallFrameInstruction, CieOrFde, EhFrame, EhFrameHdr, LittleEndian, UnwindSection,
+};
 
 use crate::image::{Image, UnwindRange};
 

@@ -1,0 +1,76 @@
+//! `etymon eval functions` and `etymon eval identify`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::Args;
+use etymon::eval::{self, Figure, Report};
+use etymon::identify::DEFAULT_MIN_CONFIDENCE;
+use etymon::text::printable;
+
+use crate::batch::{Tally, write_json_line};
+use crate::options::{Format, ModelsOption, probability};
+use crate::progress::Bar;
+
+#[derive(Args)]
+pub struct Functions {
+    /// Packages that `etymon corpus binaries` built several ways
+    corpus: PathBuf,
+    /// Decides the pool
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    #[command(flatten)]
+    models: ModelsOption,
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+}
+
+#[derive(Args)]
+pub struct Identify {
+    /// Packages built several ways, to be named from their own gcc -O2 builds
+    #[arg(long, value_name = "CORPUS", required_unless_present = "wild")]
+    builds: Option<PathBuf>,
+    /// Other people's programs, to be named from the built-in index
+    #[arg(long, value_name = "CORPUS")]
+    wild: Option<PathBuf>,
+    #[arg(long, value_name = "P", default_value_t = DEFAULT_MIN_CONFIDENCE, value_parser = probability)]
+    min_confidence: f32,
+    #[command(flatten)]
+    models: ModelsOption,
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+}
+
+pub fn functions(Functions { corpus, seed, models, format }: Functions) -> anyhow::Result<Tally> {
+    let report = eval::functions(&corpus, &models.into(), seed, &Bar::new())?;
+    write(&report, format)
+}
+
+pub fn identify(
+    Identify { builds, wild, min_confidence, models, format }: Identify,
+) -> anyhow::Result<Tally> {
+    let report = eval::identify(
+        builds.as_deref(),
+        wild.as_deref(),
+        &models.into(),
+        min_confidence,
+        &Bar::new(),
+    )?;
+    write(&report, format)
+}
+
+fn write(report: &Report, format: Format) -> anyhow::Result<Tally> {
+    let out = &mut io::stdout().lock();
+    if format == Format::Json {
+        write_json_line(out, report)?;
+        return Ok(Tally::success());
+    }
+    writeln!(out, "{:<40} {:>7} {:>9} {:>8}", "FIGURE", "ETYMON", "BASELINE", "OF")?;
+    for Figure { name, value, baseline, count } in &report.figures {
+        let [value, baseline] =
+            [value, baseline].map(|share| share.map_or("-".into(), |share| format!("{share:.4}")));
+        writeln!(out, "{:<40} {value:>7} {baseline:>9} {count:>8}", printable(name))?;
+    }
+    writeln!(out, "The baseline is {}.", report.baseline)?;
+    Ok(Tally::success())
+}

@@ -1,0 +1,20 @@
+//! `etymon eval`: one file per kind of input.
+
+mod binaries;
+
+use crate::batch::Tally;
+
+#[derive(clap::Subcommand)]
+pub enum Task {
+    /// How often `embed` puts a function nearest to itself, built another way
+    Functions(binaries::Functions),
+    /// Precision, recall and calibration of `identify`, and its function starts
+    Identify(binaries::Identify),
+}
+
+pub fn run(task: Task) -> anyhow::Result<Tally> {
+    match task {
+        Task::Functions(arguments) => binaries::functions(arguments),
+        Task::Identify(arguments) => binaries::identify(arguments),
+    }
+}

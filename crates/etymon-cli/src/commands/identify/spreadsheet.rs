@@ -1,0 +1,59 @@
+//! A CSV row for each function.
+
+use std::io::{self, Write};
+
+use etymon::identify::{Identification, Likeness, Origin};
+use etymon::text::printable;
+
+const COLUMNS: [&str; 11] = [
+    "path",
+    "address",
+    "size",
+    "name",
+    "origin",
+    "library",
+    "confidence",
+    "match",
+    "modified",
+    "member",
+    "section",
+];
+
+/// Spreadsheets run a cell that starts like a formula, unless a quote comes first.
+fn cell(text: Option<&str>) -> String {
+    let text = printable(text.unwrap_or_default());
+    if text.trim_start().starts_with(['=', '+', '-', '@']) {
+        format!("'{text}")
+    } else {
+        text.into_owned()
+    }
+}
+
+pub fn write(out: &mut impl Write, result: &Identification, with_heading: bool) -> io::Result<()> {
+    // Written to memory first, since the CSV library hides the kind of an error such as a closed pipe.
+    let mut rows = csv::Writer::from_writer(Vec::new());
+    if with_heading {
+        rows.write_record(COLUMNS)?;
+    }
+    for function in &result.functions {
+        let row: [String; COLUMNS.len()] = [
+            cell(Some(&result.file.path)),
+            function.place.address.to_string(),
+            function.size.to_string(),
+            cell(function.name.as_deref()),
+            cell(
+                function
+                    .origin
+                    .map(|origin| if origin == Origin::Symbol { "symbol" } else { "match" }),
+            ),
+            cell(function.library.as_deref()),
+            function.confidence.map(|confidence| confidence.to_string()).unwrap_or_default(),
+            cell(function.likeness.map(Likeness::as_str)),
+            function.modified.to_string(),
+            cell(function.place.member.as_deref()),
+            cell(function.place.section.as_deref()),
+        ];
+        rows.write_record(row)?;
+    }
+    out.write_all(&rows.into_inner().map_err(|error| error.into_error())?)
+}

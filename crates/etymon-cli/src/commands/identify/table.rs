@@ -1,0 +1,162 @@
+//! The report for people: the libraries, the names, and what is left to read.
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use etymon::identify::{Function, Identification, Likeness, Origin};
+use etymon::text::printable;
+
+pub const HEADING: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+pub const ALARM: Style = AnsiColor::Yellow.on_default().bold();
+
+/// Names shown on a terminal, so that the libraries stay in sight.
+const NAMES: usize = 20;
+const UNKNOWN: usize = 10;
+
+/// 12345 as `12,345`.
+pub fn grouped(number: impl ToString) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+pub fn write(
+    out: &mut impl Write,
+    result: &Identification,
+    all: bool,
+    first: bool,
+) -> io::Result<()> {
+    let Identification { file, functions, .. } = result;
+    let with_origin = |origin| functions.iter().filter(move |function| function.origin == origin);
+    let (matched, own) =
+        (with_origin(Some(Origin::Match)).count(), with_origin(Some(Origin::Symbol)).count());
+    let separator = if first { "" } else { "\n" };
+    write!(
+        out,
+        "{separator}{HEADING}{}{HEADING:#}: {} functions, {} named",
+        printable(&file.path),
+        grouped(functions.len()),
+        grouped(matched)
+    )?;
+    if own > 0 {
+        write!(out, ", {} with a symbol already", grouped(own))?;
+    }
+    writeln!(out)?;
+    write_libraries(out, result)?;
+
+    let modified: Vec<_> = functions.iter().filter(|function| function.modified).collect();
+    if !modified.is_empty() {
+        writeln!(
+            out,
+            "\n{ALARM}Merely similar, in a library that is otherwise identical: patched or tampered with?{ALARM:#}"
+        )?;
+        write_names(out, &modified)?;
+    }
+    let mut named: Vec<_> = with_origin(Some(Origin::Match)).collect();
+    if !all && named.len() > NAMES {
+        writeln!(
+            out,
+            "\n{HEADING}Names{HEADING:#} {FAINT}(the {NAMES} largest; --all lists every one){FAINT:#}"
+        )?;
+        named.sort_by_key(|function| Reverse(function.size));
+        write_names(out, &named[..NAMES])?;
+    } else if !named.is_empty() {
+        writeln!(out, "\n{HEADING}Names{HEADING:#}")?;
+        write_names(out, &named)?;
+    }
+
+    let mut unknown: Vec<_> = with_origin(None).collect();
+    unknown.sort_by_key(|function| Reverse(function.size));
+    if !unknown.is_empty() {
+        writeln!(
+            out,
+            "\n{HEADING}Largest unknown functions{HEADING:#}\n{FAINT}  {:<12} {:>9}{FAINT:#}",
+            "ADDRESS", "BYTES"
+        )?;
+    }
+    for function in unknown.into_iter().take(UNKNOWN) {
+        writeln!(
+            out,
+            "  {:<12} {:>9}{}",
+            function.place.address,
+            grouped(function.size),
+            section(function)
+        )?;
+    }
+    Ok(())
+}
+
+fn write_libraries(out: &mut impl Write, result: &Identification) -> io::Result<()> {
+    if result.libraries.is_empty() {
+        return writeln!(
+            out,
+            "\nNo known library is linked into it. `etymon index add` teaches etymon others."
+        );
+    }
+    writeln!(out, "\n{HEADING}Libraries{HEADING:#}")?;
+    writeln!(
+        out,
+        "{FAINT}  {:<14} {:>6} {:>9} {:>9}  NEAREST VERSIONS{FAINT:#}",
+        "NAME", "CODE", "FUNCTIONS", "IDENTICAL"
+    )?;
+    for library in &result.libraries {
+        let (name, share, versions) =
+            (printable(&library.name), 100.0 * library.share, library.versions.join(", "));
+        let row = format!(
+            "  {name:<14} {share:>5.1}% {:>9} {:>9}  {}",
+            grouped(library.functions),
+            grouped(library.identical),
+            printable(&versions)
+        );
+        writeln!(out, "{}", row.trim_end())?;
+    }
+    let rest = result.functions.iter().filter(|function| function.library.is_none());
+    let share = 100.0 * rest.clone().map(|function| f64::from(function.size)).sum::<f64>()
+        / result.file.code_bytes.max(1) as f64;
+    writeln!(out, "  {:<14} {:>5.1}% {:>9}", "(the rest)", share.abs(), grouped(rest.count()))
+}
+
+fn write_names(out: &mut impl Write, functions: &[&Function]) -> io::Result<()> {
+    writeln!(
+        out,
+        "{FAINT}  {:<12} {:>9}  {:<10} {:<9}  {:<12} NAME{FAINT:#}",
+        "ADDRESS", "BYTES", "CONFIDENCE", "MATCH", "LIBRARY"
+    )?;
+    for function in functions {
+        let [name, library] = [&function.name, &function.library]
+            .map(|text| printable(text.as_deref().unwrap_or_default()));
+        let (address, size, likeness) = (
+            function.place.address,
+            grouped(function.size),
+            function.likeness.map_or("", Likeness::as_str),
+        );
+        let confidence = function.confidence.map_or("-".into(), confidence);
+        writeln!(
+            out,
+            "  {address:<12} {size:>9}  {confidence:<10} {likeness:<9}  {library:<12} {name}{}",
+            section(function)
+        )?;
+    }
+    Ok(())
+}
+
+/// Never rounded up to certainty.
+pub fn confidence(probability: f32) -> String {
+    format!("{:.3}", probability.min(0.999))
+}
+
+/// Where a function of an object file is, since its address is only an offset.
+fn section(function: &Function) -> String {
+    let parts: Vec<_> = [&function.place.member, &function.place.section]
+        .into_iter()
+        .flatten()
+        .map(|part| printable(part))
+        .collect();
+    if parts.is_empty() {
+        String::new()
+    } else {
+        format!("  {FAINT}in {}{FAINT:#}", parts.join(" "))
+    }
+}

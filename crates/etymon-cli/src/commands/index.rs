@@ -1,0 +1,105 @@
+//! `etymon index`: remember functions with their names.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use etymon::index::{self, AddOptions, Listing};
+use etymon::text::printable;
+
+use crate::batch::{Tally, write_json_line};
+use crate::options::{Format, ModelsOption};
+use crate::progress::Bar;
+
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  etymon index add my-index libfoo.a\n  etymon identify ./server --index my-index"
+)]
+pub struct Arguments {
+    #[command(subcommand)]
+    action: Action,
+    #[arg(long, global = true, value_enum, default_value = "table")]
+    format: Format,
+}
+
+#[derive(Subcommand)]
+enum Action {
+    /// Add references, and make the index if it is missing
+    Add {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// Executables or shared libraries with symbols, object files, static archives, or folders of those
+        #[arg(required = true, value_name = "REF")]
+        references: Vec<PathBuf>,
+        /// Addresses and names for one stripped file, as a disassembler exports them
+        #[arg(long, value_name = "FILE")]
+        names: Option<PathBuf>,
+        /// The library that the references are part of [default: from each file's name]
+        #[arg(long, value_name = "NAME")]
+        library: Option<String>,
+        /// The library's version
+        #[arg(long, value_name = "VERSION")]
+        library_version: Option<String>,
+        #[command(flatten)]
+        models: ModelsOption,
+    },
+    /// List the references
+    List {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Remove references
+    Remove {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+        /// A library, a path or a hash, as `list` shows them
+        #[arg(required = true, value_name = "WHAT")]
+        targets: Vec<String>,
+    },
+}
+
+pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
+    let results = match arguments.action {
+        Action::Add { folder, references, names, library, library_version, models } => {
+            let options =
+                AddOptions { library, version: library_version, names, models: models.into() };
+            index::add(&folder, &references, &options, &Bar::new())?
+        }
+        Action::List { folder } => index::list(&folder)?,
+        Action::Remove { folder, targets } => index::remove(&folder, &targets)?,
+    };
+    let mut tally = Tally::default();
+    let listings: Vec<Listing> =
+        results.into_iter().filter_map(|result| tally.record(result)).collect();
+    let out = &mut io::stdout().lock();
+    match arguments.format {
+        Format::Json => listings.iter().try_for_each(|listing| write_json_line(out, listing))?,
+        Format::Table => write_table(out, &listings)?,
+    }
+    Ok(tally)
+}
+
+fn write_table(out: &mut impl Write, listings: &[Listing]) -> io::Result<()> {
+    let Some(first) = listings.first() else { return Ok(()) };
+    let change_width = if first.change.is_some() { 11 } else { 0 };
+    let mut row = |[change, library, version, functions, hash, path]: [&str; 6]| {
+        let [library, version, path] = [library, version, path].map(printable);
+        writeln!(
+            out,
+            "{change:change_width$}{library:<20} {version:<10} {functions:>9}  {hash:<12.12}  {path}"
+        )
+    };
+    row(["", "LIBRARY", "VERSION", "FUNCTIONS", "HASH", "PATH"])?;
+    listings.iter().try_for_each(
+        |Listing { change, library, version, functions, sha256, path, .. }| {
+            row([
+                change.unwrap_or(""),
+                library,
+                version.as_deref().unwrap_or("-"),
+                &functions.to_string(),
+                sha256,
+                path,
+            ])
+        },
+    )
+}

@@ -1,0 +1,114 @@
+//! `etymon train MODEL`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand, ValueEnum};
+use etymon::train::{self, Corpora, Options, Trained};
+
+use crate::batch::{Tally, write_json_line};
+use crate::options::Format;
+use crate::progress::Bar;
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  etymon train functions corpus/training -o models")]
+pub struct Arguments {
+    #[command(subcommand)]
+    model: Model,
+    #[arg(long, global = true, value_enum, default_value = "table")]
+    format: Format,
+}
+
+#[derive(Subcommand)]
+enum Model {
+    /// The encoder of machine-code functions
+    Functions {
+        /// Packages that `etymon corpus binaries` built several ways
+        corpus: PathBuf,
+        #[command(flatten)]
+        training: Training,
+    },
+    /// A built-in index, with the folder's encoder
+    Index {
+        /// A corpus whose packages are the libraries
+        corpus: PathBuf,
+        /// The folder of models
+        #[arg(short, long, value_name = "DIR")]
+        output: PathBuf,
+    },
+    /// The networks that weigh the evidence for a name, with the folder's encoder
+    Matcher {
+        /// Packages built several ways
+        #[arg(long, value_name = "CORPUS")]
+        builds: PathBuf,
+        /// The references of the built-in index
+        #[arg(long, value_name = "CORPUS")]
+        index: PathBuf,
+        /// Other people's programs, with and without those libraries
+        #[arg(long, value_name = "CORPUS")]
+        wild: PathBuf,
+        #[command(flatten)]
+        training: Training,
+    },
+}
+
+#[derive(Args)]
+struct Training {
+    /// The folder of models. An interrupted run goes on from its checkpoint there
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// A TOML file of sizes and rates [default: the shipped model's]
+    #[arg(long, value_name = "FILE")]
+    recipe: Option<PathBuf>,
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    #[arg(long, value_enum, default_value = "cpu")]
+    device: Device,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Device {
+    Cpu,
+    Cuda,
+}
+
+impl Training {
+    fn options<'a>(&'a self, progress: &'a Bar) -> Options<'a> {
+        let device = match self.device {
+            Device::Cpu => train::Device::Cpu,
+            Device::Cuda => train::Device::Cuda,
+        };
+        Options {
+            output: &self.output,
+            recipe: self.recipe.as_deref(),
+            seed: self.seed,
+            device,
+            progress,
+        }
+    }
+}
+
+fn train(model: Model) -> etymon::Result<Trained> {
+    let progress = &Bar::new();
+    match &model {
+        Model::Functions { corpus, training } => {
+            train::functions(corpus, &training.options(progress))
+        }
+        Model::Index { corpus, output } => train::index(corpus, output, progress),
+        Model::Matcher { builds, index, wild, training } => {
+            train::matcher(&Corpora { builds, index, wild }, &training.options(progress))
+        }
+    }
+}
+
+pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
+    let trained = train(arguments.model)?;
+    let out = &mut io::stdout().lock();
+    if arguments.format == Format::Json {
+        write_json_line(out, &trained)?;
+    } else {
+        writeln!(out, "{}", trained.card.lines().next().unwrap_or_default())?;
+        trained.files.iter().try_for_each(|file| writeln!(out, "wrote {}", file.display()))?;
+    }
+    Ok(Tally::success())
+}

@@ -1,0 +1,32 @@
+//! Options that several commands share.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use etymon::Models;
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+}
+
+#[derive(Args)]
+pub struct ModelsOption {
+    /// Use the models that `etymon train` left in this folder, in place of the shipped ones
+    #[arg(long = "models", value_name = "DIR")]
+    folder: Option<PathBuf>,
+}
+
+impl From<ModelsOption> for Models {
+    fn from(option: ModelsOption) -> Self {
+        Self { folder: option.folder }
+    }
+}
+
+pub fn probability(text: &str) -> Result<f32, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|number| (0.0..=1.0).contains(number))
+        .ok_or("must be a number from 0 to 1")
+}
