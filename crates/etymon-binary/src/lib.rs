@@ -1,0 +1,3 @@
+//! Executable bytes to functions.
+
+pub mod symbol_table;
