@@ -69,6 +69,8 @@ impl Clients<'_> {
         mamba.args(["create", "--yes", "--no-deps", "--download-only", "--prefix=./unused"]);
         mamba.args(["--platform=linux-64", "--override-channels", "--channel=conda-forge"]);
         mamba.arg("--root-prefix").arg(&root).env("CONDA_PKGS_DIRS", root.join("pkgs"));
+        // Nothing is run, so a package may ask for a newer glibc than this machine's.
+        mamba.env("CONDA_OVERRIDE_GLIBC", "2.99");
         self.run(mamba.arg(format!("{}=={}", pin.name, pin.version)), pin)?;
         let unpacked = format!("{}-{}*", pin.name, pin.version.replace('=', "-"));
         let index = downloaded(&root, &format!("pkgs/**/{unpacked}/info/index.json"), pin)?;
