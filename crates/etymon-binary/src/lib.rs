@@ -9,6 +9,7 @@ mod discover;
 mod formats;
 mod image;
 mod ir;
+pub mod symbol_table;
 mod x86;
 
 use etymon_core::program::Program;
