@@ -61,15 +61,18 @@ impl Edge {
         Self(symbol << 3 | u32::from(usual) << 2 | relation as u32)
     }
 
+    #[inline]
     pub fn symbol(self) -> SymbolId {
         self.0 >> 3
     }
 
+    #[inline]
     pub fn relation(self) -> Relation {
         Relation::ALL[(self.0 & 3) as usize]
     }
 
     /// Whether most builds have it.
+    #[inline]
     pub fn usual(self) -> bool {
         self.0 & 4 != 0
     }
@@ -169,7 +172,8 @@ impl Catalog {
             ..end(self.symbol(id)) as usize
     }
 
-    pub(crate) fn name_bytes(&self, id: SymbolId) -> &[u8] {
+    #[inline]
+    pub fn name_bytes(&self, id: SymbolId) -> &[u8] {
         &self.names[self.span(id, |symbol| symbol.name_end)]
     }
 
@@ -177,6 +181,7 @@ impl Catalog {
         str::from_utf8(self.name_bytes(id)).unwrap_or_default()
     }
 
+    #[inline]
     pub fn library_of(&self, id: SymbolId) -> &Library {
         &self.libraries[self.symbol(id).library as usize]
     }
@@ -196,6 +201,7 @@ impl Catalog {
         self.by_name[name as usize..].iter().copied().take_while(is_function)
     }
 
+    #[inline]
     pub fn exact(&self) -> &[Exact] {
         &self.exact
     }

@@ -170,8 +170,15 @@ pub fn discover(image: &Image) -> Result<Layout, Error> {
 
 /// Assembly often opens its unwind entry before it aligns the function.
 fn past_alignment(image: &Image, range: &Range<u64>) -> Range<u64> {
-    let aligned = range.start.checked_next_multiple_of(gaps::ALIGNMENT).filter(|&aligned| aligned < range.end);
-    let is_padding = |&end: &u64| end > range.start && x86::Steps::new(image, &(range.start..end)).all(|step| step.role == Role::Padding && step.end - step.address > 1);
+    let aligned = range
+        .start
+        .checked_next_multiple_of(gaps::ALIGNMENT)
+        .filter(|&aligned| aligned < range.end);
+    let is_padding = |&end: &u64| {
+        end > range.start
+            && x86::Steps::new(image, &(range.start..end))
+                .all(|step| step.role == Role::Padding && step.end - step.address > 1)
+    };
     aligned.filter(is_padding).unwrap_or(range.start)..range.end
 }
 

@@ -29,8 +29,16 @@ impl Fingerprint {
                 self.add(LEAVES - instruction.mnemonic() as u64 * 2)
             }
             _ if may_take_address(instruction, step) => {
-                let mnemonic = if instruction.mnemonic() == Mnemonic::Lea { Mnemonic::Mov } else { instruction.mnemonic() };
-                self.add(TAKES_ADDRESS ^ (mnemonic as u64) << 32 ^ (instruction.op0_register().full_register() as u64) << 16);
+                let mnemonic = if instruction.mnemonic() == Mnemonic::Lea {
+                    Mnemonic::Mov
+                } else {
+                    instruction.mnemonic()
+                };
+                self.add(
+                    TAKES_ADDRESS
+                        ^ (mnemonic as u64) << 32
+                        ^ (instruction.op0_register().full_register() as u64) << 16,
+                );
             }
             _ => self.push_operands(instruction, step),
         }
@@ -73,7 +81,9 @@ fn may_take_address(instruction: &Instruction, step: &Step) -> bool {
     }
     let number = instruction.immediate32to64();
     match instruction.code() {
-        _ if step.reference.is_some() => matches!(instruction.memory_base(), Register::None | Register::RIP),
+        _ if step.reference.is_some() => {
+            matches!(instruction.memory_base(), Register::None | Register::RIP)
+        }
         // A weak symbol that is missing, or the offset of a thread-local variable.
         Code::Mov_rm64_imm32 => (-0x1000..=0).contains(&number) && number % 4 == 0,
         Code::Cmp_rm64_imm32 | Code::Add_rm64_imm32 => (-0x80..=0).contains(&number),

@@ -1,5 +1,7 @@
 //! Which other functions bear on a function's vector, and what the gates are told of each.
 
+use std::sync::LazyLock;
+
 use etymon_core::program::{Function, LinkKind, Program};
 
 const CALLEES: usize = 40;
@@ -45,7 +47,10 @@ pub struct Tie {
 }
 
 fn log(count: impl TryInto<u32>) -> f32 {
-    (count.try_into().unwrap_or(u32::MAX) as f32).ln_1p()
+    static SMALL: LazyLock<[f32; 256]> =
+        LazyLock::new(|| std::array::from_fn(|count| (count as f32).ln_1p()));
+    let count = count.try_into().unwrap_or(u32::MAX);
+    SMALL.get(count as usize).copied().unwrap_or_else(|| (count as f32).ln_1p())
 }
 
 impl Graph {

@@ -12,8 +12,13 @@ use crate::binary;
 impl Identification {
     /// `original` is the file that was identified. It is never changed, even with `replace`.
     pub fn write_symbols(&self, original: &Path, copy: &Path, replace: bool) -> Result<()> {
-        if fs::canonicalize(copy).is_ok_and(|copy| fs::canonicalize(original).is_ok_and(|original| original == copy)) {
-            return Err(Error::new(copy, "is the input, which is never changed; name another file"));
+        if fs::canonicalize(copy)
+            .is_ok_and(|copy| fs::canonicalize(original).is_ok_and(|original| original == copy))
+        {
+            return Err(Error::new(
+                copy,
+                "is the input, which is never changed; name another file",
+            ));
         }
         if !replace && fs::symlink_metadata(copy).is_ok() {
             return Err(Error::new(copy, "exists; add `--force` to replace it"));
@@ -36,5 +41,9 @@ impl Identification {
 }
 
 fn symbol(function: &Function) -> Option<Symbol<'_>> {
-    Some(Symbol { name: function.name.as_deref()?, address: function.place.address.0, size: function.size.into() })
+    Some(Symbol {
+        name: function.name.as_deref()?,
+        address: function.place.address.0,
+        size: function.size.into(),
+    })
 }

@@ -4,7 +4,7 @@ use etymon_index::{Relation, SymbolId};
 
 use super::census::{Census, Presence};
 use super::surroundings::{CALLEES, FIRM, Surroundings, WINDOW, ballot};
-use super::{Belief, Matching};
+use super::{Belief, Matching, rough_log as log};
 
 /// The length of a row.
 pub const EVIDENCE: usize = 19 + 9 + 9 + 9 + 12 + 10 + 10;
@@ -38,12 +38,6 @@ pub fn rows(
     }
     assert_eq!(rows.len(), candidates.len() * EVIDENCE);
     rows
-}
-
-/// Close to `ln(1 + x)`, from the bits of the number, and several times faster.
-fn log(x: f32) -> f32 {
-    ((1.0 + x.max(0.0)).to_bits() - 1f32.to_bits()) as f32
-        * (std::f32::consts::LN_2 / (1 << 23) as f32)
 }
 
 fn log_count(count: usize) -> f32 {
@@ -98,7 +92,7 @@ impl Case<'_> {
             (3.0 * traits.stack_share).min(2.0),
             symbol.builds.count_ones() as f32 / builds as f32,
             log_count(builds),
-            f32::from(catalog.name(candidate.symbol).starts_with("_Z")),
+            f32::from(catalog.name_bytes(candidate.symbol).starts_with(b"_Z")),
         ]
     }
 

@@ -22,7 +22,7 @@ use surroundings::Surroundings;
 /// Functions that are weighed together.
 const CHUNK: usize = 128;
 /// A function whose name is this certain is not weighed again.
-const SETTLED: f32 = 0.9997;
+const SETTLED: f32 = 0.9993;
 /// Nor is one whose best name is this unlikely, unless something near it has been named.
 const HOPELESS: f32 = 0.02;
 /// How alike a function must be to a symbol of the same name as its own, to be taken for it.
@@ -45,6 +45,12 @@ pub struct Hearing {
     pub function: usize,
     pub candidates: Vec<Belief>,
     pub evidence: Vec<f32>,
+}
+
+/// Close to `ln(1 + x)`, from the bits of the number, and several times faster.
+fn rough_log(x: f32) -> f32 {
+    ((1.0 + x.max(0.0)).to_bits() - 1f32.to_bits()) as f32
+        * (std::f32::consts::LN_2 / (1 << 23) as f32)
 }
 
 pub struct Matching<'a> {

@@ -5,9 +5,13 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::census::Census;
-use super::{Belief, Matching};
+use super::{Belief, Matching, rough_log};
 
 const CANDIDATES: usize = 6;
+/// A candidate that promises this much less than the best is not weighed.
+const OUTCLASSED: f32 = 0.55;
+/// A function with a name this likely looks for no other, and others need strong support to claim it.
+const NEARLY_CERTAIN: f32 = 0.98;
 /// A neighbour's belief that is weaker than this is not heard.
 const FAINT: f32 = 0.05;
 /// Above this a function counts as named. Below it, it may be one that the reference inlined.
@@ -43,6 +47,12 @@ pub struct Votes {
     /// Its link order is near a named neighbour's.
     in_order: bool,
     symbol: SymbolId,
+}
+
+impl Votes {
+    fn direct(&self) -> f32 {
+        self.by_relation.iter().map(|&sum| sum.min(1.5)).sum()
+    }
 }
 
 /// Something that the function uses, and that has a name.
@@ -245,8 +255,9 @@ impl Surroundings {
                 .find(|held| held.symbol == belief.symbol)
                 .map_or(0.0, |held| held.probability);
             let support = votes.map_or(0.0, |votes| {
-                let direct: f32 = votes.by_relation.iter().map(|&sum| sum.min(1.5)).sum();
-                (0.15 * direct).min(0.5) + 0.05 * votes.indirect + 0.1 * f32::from(votes.in_order)
+                (0.15 * votes.direct()).min(0.5)
+                    + 0.05 * votes.indirect
+                    + 0.1 * f32::from(votes.in_order)
             });
             let taken = (census.placed(symbol.name) - held).max(0.0);
             let present = census.libraries[symbol.library as usize].functions;
@@ -255,13 +266,22 @@ impl Surroundings {
                 + 0.2 * f32::from(belief.identical_builds != 0)
                 + 0.3 * held
                 - 0.25 * taken
-                + 0.04 * present.ln_1p();
+                + 0.04 * rough_log(present);
             pool.push((promise, Belief { probability: held, ..belief }));
         };
-        for &belief in own.iter().chain(&query.lookalikes[self.function]) {
+        let searching = matching.probability(self.function) < NEARLY_CERTAIN;
+        let lookalikes = query.lookalikes[self.function].iter().filter(|_| searching);
+        for &belief in
+            own.iter().filter(|held| searching || held.probability > 1e-3).chain(lookalikes)
+        {
             offer(belief, self.votes.get(&catalog.symbol(belief.symbol).name));
         }
-        for (&name, votes) in &self.votes {
+        let is_free = |&(&name, votes): &(&NameId, &Votes)| {
+            census.placed(name) < NEARLY_CERTAIN || votes.direct() > 1.5
+        };
+        for (&name, votes) in
+            self.votes.iter().take(if searching { usize::MAX } else { 0 }).filter(is_free)
+        {
             // Another library has what this one only imports.
             let imported = catalog.symbol(votes.symbol).builds == 0;
             let elsewhere = catalog.functions_named(name).take(if imported { 4 } else { 0 });
@@ -281,7 +301,8 @@ impl Surroundings {
         }
         pool.sort_unstable_by(by_promise);
         let mut chosen: Vec<Belief> = Vec::with_capacity(CANDIDATES);
-        for (_, belief) in pool {
+        let least = pool.first().map_or(0.0, |(best, _)| best - OUTCLASSED);
+        for (_, belief) in pool.into_iter().take_while(|(promise, _)| *promise >= least) {
             let name = catalog.symbol(belief.symbol).name;
             if chosen.len() < CANDIDATES
                 && chosen.iter().all(|other| catalog.symbol(other.symbol).name != name)

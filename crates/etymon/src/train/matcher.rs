@@ -132,10 +132,15 @@ pub fn matcher(corpora: &Corpora, options: &Options) -> Result<Trained> {
     let rng = &mut Rng::with_seed(options.seed);
     let mut exercises = own_references(&builds, rng);
     exercises.extend((0..FOLDS).map(|fold| left_out_builds(&references, fold, rng)));
-    let unrelated: Vec<&Case> =
-        cases::by_package(&builds).into_iter().map(|builds| builds[rng.usize(..builds.len())]).collect();
+    let unrelated: Vec<&Case> = cases::by_package(&builds)
+        .into_iter()
+        .map(|builds| builds[rng.usize(..builds.len())])
+        .collect();
     // A program linked on a common distribution has the very code that the index was made from.
-    let indexed: Vec<&Case> = (0..2).flat_map(|_| cases::by_package(&references)).map(|files| files[rng.usize(..files.len())]).collect();
+    let indexed: Vec<&Case> = (0..2)
+        .flat_map(|_| cases::by_package(&references))
+        .map(|files| files[rng.usize(..files.len())])
+        .collect();
     let asked = wild.iter().chain(unrelated).chain(indexed).collect();
     exercises.push(Exercise { catalog: cases::catalog(&references), asked });
     let asked = exercises

@@ -99,7 +99,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let mut first = true;
     for path in &paths {
         let identified = identifier.identify(path, explain).and_then(|result| {
-            write_symbols.iter().try_for_each(|copy| result.write_symbols(path, copy, force)).map(|()| result)
+            write_symbols
+                .iter()
+                .try_for_each(|copy| result.write_symbols(path, copy, force))
+                .map(|()| result)
         });
         let Some(result) = tally.record(identified) else { continue };
         warn(path, &result.warnings);

@@ -1,0 +1,82 @@
+//! Bad files get a message, and the rest of the batch goes on.
+
+use crate::support::{Bench, functions};
+
+#[test]
+fn each_bad_file_is_named_with_its_cause() {
+    let bench = Bench::new();
+    bench.build("program", "gcc -O2");
+    bench.shell("gcc -c toolkit.c && ar rc whole.a toolkit.o && ar rcT thin.a toolkit.o && mkdir folder && mkfifo pipe");
+    let elf = bench.read("program.stripped");
+    let with = |at: usize, bytes: &[u8]| [&elf[..at], bytes, &elf[at + bytes.len()..]].concat();
+    let written = [
+        ("empty", Vec::new(), "is empty"),
+        ("stub", elf[..20].to_vec(), "truncated"),
+        ("half", elf[..elf.len() / 2].to_vec(), "truncated"),
+        ("cut.a", bench.read("whole.a")[..3000].to_vec(), "truncated"),
+        ("arm", with(18, &[183, 0]), "AArch64"),
+        ("lying", with(0x20, &[0xff; 8]), "program headers"),
+        ("windows.exe", b"MZ\x90\0".repeat(40), "Windows PE"),
+    ];
+    written.iter().for_each(|(name, bytes, _)| bench.write(name, bytes));
+    let others = [
+        ("toolkit.c", "no known executable format"),
+        ("thin.a", "thin archive"),
+        ("folder", "is a folder"),
+        ("pipe", "not a regular file"),
+        ("missing", "No such file"),
+    ];
+    for (name, cause) in written.iter().map(|(name, _, cause)| (*name, *cause)).chain(others) {
+        bench.refuses(&format!("identify {name}"), &[&format!("error: {name}: "), cause]);
+    }
+
+    let batch = bench.run("identify empty program.stripped half program --format json");
+    assert_eq!((batch.code, batch.out.lines().count(), batch.errors.lines().count()), (1, 2, 2));
+}
+
+#[test]
+fn headers_that_the_loader_ignores_may_lie() {
+    let bench = Bench::new();
+    bench.build("program", "gcc -O2");
+    let expected = functions(&bench.identify("program.stripped")).len();
+    let mut elf = bench.read("program.stripped");
+    elf[5] = 2;
+    elf[0x28..0x30].fill(0x7f);
+    bench.write("lying", elf);
+    let document = bench.identify("lying");
+    assert!(document["warnings"][0].as_str().unwrap().contains("section headers"));
+    assert_eq!(functions(&document).len(), expected);
+}
+
+#[test]
+fn mutated_files_never_crash_it() {
+    let bench = Bench::new();
+    bench.build("pie", "gcc -O2");
+    bench.build("fixed", "gcc -O1 -no-pie -fno-pie");
+    bench.shell("gcc -O2 -c toolkit.c && ar rc toolkit.a toolkit.o");
+    let originals =
+        ["pie", "fixed.stripped", "toolkit.o", "toolkit.a"].map(|name| bench.read(name));
+    let mut rng = fastrand::Rng::with_seed(7);
+    let mut arguments = "identify --format json".to_owned();
+    for number in 0..240 {
+        let mut bytes = originals[number % originals.len()].clone();
+        for _ in 0..rng.usize(1..40) {
+            // Headers are at both ends.
+            let place = [
+                rng.usize(..1024),
+                bytes.len() - 8 - rng.usize(..2048),
+                rng.usize(..bytes.len() - 8),
+            ][rng.usize(..3)];
+            let word = [0, u64::MAX, 1 << 63, rng.u64(..), rng.u64(..0x10000)][rng.usize(..5)]
+                .to_le_bytes();
+            let length = 1 << rng.usize(..4);
+            bytes[place..][..length].copy_from_slice(&word[..length]);
+        }
+        bench.write(&number.to_string(), bytes);
+        arguments += &format!(" {number}");
+    }
+    let run = bench.run(&arguments);
+    let refused = run.errors.lines().filter(|line| line.starts_with("error: ")).count();
+    assert_eq!((run.code, run.out.lines().count() + refused), (1, 240), "{}", run.errors);
+    assert!(refused < 200);
+}
