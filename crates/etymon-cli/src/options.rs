@@ -15,12 +15,12 @@ pub enum Format {
 pub struct ModelsOption {
     /// Use the models that `etymon train` left in this folder, in place of the shipped ones
     #[arg(long = "models", value_name = "DIR")]
-    folder: Option<PathBuf>,
+    models: Option<PathBuf>,
 }
 
 impl From<ModelsOption> for Models {
     fn from(option: ModelsOption) -> Self {
-        Self { folder: option.folder }
+        Self { folder: option.models }
     }
 }
 
