@@ -115,10 +115,10 @@ impl Catalog {
     /// Two files, so that each is small enough for a package.
     pub fn write(&self, encoder: &str) -> [Vec<u8>; 2] {
         let header = Header { encoder: encoder.into(), libraries: self.libraries.clone() };
-        let vectors =
-            [Array::of("signatures", &self.signatures), Array::of("variants", &self.variants)];
+        let vectors = [Array::of("signatures", &self.signatures)];
         let symbols = [
             Array::of("symbols", &self.symbols),
+            Array::of("variants", &self.variants),
             Array::of("names", &self.names),
             Array::of("by_name", &self.by_name),
             Array::of("exact", &self.exact),
@@ -141,7 +141,7 @@ impl Catalog {
         let catalog = Self {
             libraries: header.libraries,
             signatures: vectors.array("signatures")?,
-            variants: vectors.array("variants")?,
+            variants: symbols.array("variants")?,
             symbols: symbols.array("symbols")?,
             names: symbols.array("names")?,
             by_name: symbols.array("by_name")?,
@@ -149,9 +149,7 @@ impl Catalog {
             edges: symbols.array("edges")?,
             incoming: OnceLock::new(),
         };
-        if catalog.symbols.last().map_or(0, |last| last.variants_end as usize)
-            != catalog.variants.len()
-        {
+        if catalog.signatures.len() != catalog.variants.len() {
             return Err("the two files of the built-in index are from different runs".into());
         }
         Ok(catalog)

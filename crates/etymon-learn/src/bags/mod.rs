@@ -22,10 +22,12 @@ const COUNTS: usize = 4;
 const SHARED_WEIGHTS: usize = Feature::CLASSES * (RARE + 1 + COUNTS * COUNTS);
 
 /// The row of the weight for features of one class and rarity.
+#[inline]
 fn rarity_row(class: usize, rarity: usize) -> usize {
     class * (RARE + 1) + rarity
 }
 
+#[inline]
 fn count_row(feature: &Feature) -> usize {
     let bucket = |count: u8| usize::from(count.min(2)) + usize::from(count > 4);
     Feature::CLASSES * (RARE + 1)
@@ -87,6 +89,16 @@ impl Bags {
         Self { sketch_width, ..Self::default() }
     }
 
+    /// Makes room for this many more features.
+    pub fn reserve(&mut self, features: usize) {
+        self.members.reserve(features);
+        self.weights.reserve(3 * features);
+        self.sketch.reserve(SPREAD * features);
+        self.signs.reserve(SPREAD * features);
+        self.embedded.reserve(features);
+        self.embedded_occurrences.reserve(features);
+    }
+
     /// Appends a bag, and returns its place.
     pub fn add<'a>(
         &mut self,
@@ -100,11 +112,11 @@ impl Bags {
             let occurrence = self.members.len();
             let known = vocabulary.find(feature.hash);
             self.members.push(bag, occurrence);
-            self.weights.push(
-                occurrence,
-                rarity_row(feature.class.into(), known.map_or(RARE, |(_, rarity)| rarity)),
-            );
-            self.weights.push(occurrence, count_row(feature));
+            let rarity = known.map_or(RARE, |(_, rarity)| rarity);
+            self.weights.push_all([
+                (occurrence, rarity_row(feature.class.into(), rarity)),
+                (occurrence, count_row(feature)),
+            ]);
             if let Some((place, _)) = known {
                 self.weights.push(occurrence, SHARED_WEIGHTS + place);
                 if place < vocabulary.embedded {
@@ -114,12 +126,14 @@ impl Bags {
             }
             let scattered = u64::from(feature.hash).wrapping_mul(0x9e37_79b9_7f4a_7c15);
             let scattered = (scattered ^ scattered >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93);
-            for part in 0..SPREAD {
+            self.sketch.push_all(std::array::from_fn::<_, SPREAD, _>(|part| {
                 let bits = (scattered >> (16 * part)) as u16;
                 let coordinate = part * part_width + ((usize::from(bits) * part_width) >> 16);
-                self.sketch.push(bag * self.sketch_width + coordinate, occurrence);
-                self.signs.push(if feature.hash >> part & 1 == 1 { 0.5 } else { -0.5 });
-            }
+                (bag * self.sketch_width + coordinate, occurrence)
+            }));
+            self.signs.extend(std::array::from_fn::<_, SPREAD, _>(|part| {
+                (feature.hash >> part & 1) as f32 - 0.5
+            }));
         }
         bag
     }

@@ -1,6 +1,6 @@
 //! A set of functions to embed, laid out as the sparse matrices that the network multiplies.
 
-use etymon_core::program::Program;
+use etymon_core::program::{Feature, Program};
 use rustc_hash::FxHashMap;
 
 use super::Scope;
@@ -20,37 +20,56 @@ pub struct Ties {
 }
 
 #[derive(Clone)]
-pub struct Input {
+pub struct Input<'a> {
     pub targets: usize,
     pub target_traits: Vec<f32>,
-    pub bags: Bags,
+    /// The features of each function that the targets draw on.
+    sources: Vec<&'a [Feature]>,
     /// To callees; then, for `Scope::Context`, to callers and to neighbours.
     pub ties: Vec<Ties>,
 }
 
-impl Input {
+impl<'a> Input<'a> {
     pub fn new(scope: Scope) -> Self {
         let kinds = if scope == Scope::Body { 1 } else { 3 };
         Self {
             targets: 0,
             target_traits: Vec::new(),
-            bags: Bags::new(SKETCH),
+            sources: Vec::new(),
             ties: vec![Ties::default(); kinds],
         }
     }
 
-    /// Appends some functions of one program.
-    pub fn add(
+    /// The bags of the sources, in parts of about `features` features.
+    pub fn bags<'v>(
         &mut self,
-        vocabulary: &Vocabulary,
-        program: &Program,
-        graph: &Graph,
-        targets: &[u32],
-    ) {
+        vocabulary: &'v Vocabulary,
+        features: usize,
+    ) -> impl Iterator<Item = Bags> + use<'a, 'v> {
+        let mut sources = std::mem::take(&mut self.sources).into_iter().peekable();
+        std::iter::from_fn(move || {
+            sources.peek()?;
+            let (mut part, mut size) = (Vec::new(), 0);
+            while let Some(source) = sources.next_if(|_| size < features) {
+                part.push(source);
+                size += source.len();
+            }
+            let mut bags = Bags::new(SKETCH);
+            bags.reserve(size);
+            for source in part {
+                bags.add(vocabulary, source);
+            }
+            Some(bags)
+        })
+    }
+
+    /// Appends some functions of one program.
+    pub fn add(&mut self, program: &'a Program, graph: &Graph, targets: &[u32]) {
         let mut places: FxHashMap<u32, usize> = FxHashMap::default();
         let mut bag_of = |function: u32| {
             *places.entry(function).or_insert_with(|| {
-                self.bags.add(vocabulary, &program.functions[function as usize].features)
+                self.sources.push(&program.functions[function as usize].features);
+                self.sources.len() - 1
             })
         };
         let mut found: Vec<Tie> = Vec::new();

@@ -25,8 +25,10 @@ pub use task::{Build, Package, Recipe, count_nearest, train};
 
 pub const DIMENSIONS: usize = 512;
 const MODEL: Format = Format { kind: "function encoder", version: 1 };
-/// Functions that are embedded together. Their temporaries fit a core's cache.
-const CHUNK: usize = 192;
+/// Functions that are embedded together, and so share the work on their callees.
+const CHUNK: usize = 384;
+/// Features that are summed together. Their temporaries fit a core's cache.
+const FEATURES: usize = 4096;
 
 /// What a vector takes in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -98,12 +100,16 @@ impl Embedder<'_> {
         keep: impl Fn(&[f32]) -> T + Sync,
     ) -> Vec<T> {
         let places: Vec<u32> = functions.map(|place| place as u32).collect();
-        let embed_chunk = |targets: &[u32]| {
-            let mut input = Input::new(self.scope);
-            input.add(&self.encoder.vocabulary, self.program, &self.graph, targets);
-            let vectors = values(self.encoder.network.forward(input).vectors(self.scope));
-            vectors.chunks(DIMENSIONS).map(&keep).collect::<Vec<T>>()
-        };
+        let embed_chunk =
+            |targets| self.vectors(targets).chunks(DIMENSIONS).map(&keep).collect::<Vec<T>>();
         places.par_chunks(CHUNK).flat_map_iter(embed_chunk).collect()
+    }
+
+    /// Apart from `embed`, so that the network is compiled here and not again for each caller.
+    fn vectors(&self, targets: &[u32]) -> Vec<f32> {
+        let mut input = Input::new(self.scope);
+        input.add(self.program, &self.graph, targets);
+        let bags = input.bags(&self.encoder.vocabulary, FEATURES);
+        values(self.encoder.network.forward(input, bags).vectors(self.scope))
     }
 }

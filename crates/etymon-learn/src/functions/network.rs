@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::context::{FUNCTION_TRAITS, TIE_TRAITS};
 use super::input::{Input, Ties};
 use super::{DIMENSIONS, Scope};
-use crate::bags::{self, Vocabulary};
+use crate::bags::{self, Bags, Vocabulary};
 use crate::layers::{Perceptron, bounded_exp, matrix, squared_lengths, unit_rows};
 use crate::sparse::{Pattern, Sparse};
 
@@ -87,10 +87,14 @@ impl<B: Sparse> Network<B> {
         (0..HEADS[kind]).map(head).collect()
     }
 
-    pub fn forward(&self, input: Input) -> Slots<'_, B> {
-        let bags::Sums { sketch, learned, log_lengths } =
-            input.bags.sums(self.weights.val(), self.vectors.val());
-        let bags = Tensor::cat(vec![sketch, learned], 1);
+    pub fn forward(&self, input: Input, bags: impl IntoIterator<Item = Bags>) -> Slots<'_, B> {
+        let sum = |bags: Bags| {
+            let bags::Sums { sketch, learned, log_lengths } =
+                bags.sums(self.weights.val(), self.vectors.val());
+            (Tensor::cat(vec![sketch, learned], 1), log_lengths)
+        };
+        let (bags, log_lengths): (Vec<_>, Vec<_>) = bags.into_iter().map(sum).unzip();
+        let (bags, log_lengths) = (Tensor::cat(bags, 0), Tensor::cat(log_lengths, 0));
         let kinds = input.ties.into_iter().enumerate();
         let sums = kinds.flat_map(|(kind, ties)| {
             self.gated_sums(kind, ties, input.targets, &bags, &log_lengths)

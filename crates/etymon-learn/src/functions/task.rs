@@ -16,7 +16,7 @@ use super::context::Graph;
 use super::input::Input;
 use super::network::Network;
 use super::{DIMENSIONS, Encoder, Scope};
-use crate::bags::Vocabulary;
+use crate::bags::{Bags, Vocabulary};
 use crate::device::{Cpu, Job};
 use crate::layers::{contrastive_loss, matrix, values};
 use crate::sparse::Sparse;
@@ -64,7 +64,7 @@ pub fn train(
     packages: &[Package],
     recipe: &Recipe,
     run: &Run,
-    card: impl FnOnce(f64) -> String,
+    card: &mut dyn FnMut(f64) -> String,
 ) -> Result<Vec<u8>> {
     if !(0.02..=1.0).contains(&recipe.temperature) {
         return Err(Error::new("the recipe", "`temperature` must be between 0.02 and 1"));
@@ -88,6 +88,8 @@ pub fn train(
     let (weights, score) = run.device.run(&task)?;
     Ok(Encoder::write(&task.vocabulary, &weights, card(score)))
 }
+
+type Batch<'a> = (Vec<Bags>, Input<'a>);
 
 struct Pool<'a> {
     packages: Vec<Member<'a>>,
@@ -130,7 +132,7 @@ impl<'a> Pool<'a> {
     }
 
     /// Some functions, then their counterparts in the same order.
-    fn batch(&self, vocabulary: &Vocabulary, size: usize, rng: &mut Rng) -> Input {
+    fn batch(&self, vocabulary: &Vocabulary, size: usize, rng: &mut Rng) -> Batch<'a> {
         let mut unused: Vec<&Member> = self.packages.iter().collect();
         let mut groups = Vec::new();
         let mut room = size;
@@ -149,14 +151,13 @@ impl<'a> Pool<'a> {
         for side in 0..2 {
             for (member, builds, pairs) in &groups {
                 input.add(
-                    vocabulary,
                     &member.package.builds[builds[side]].program,
                     &member.graphs[builds[side]],
                     &pairs[side],
                 );
             }
         }
-        input
+        (input.bags(vocabulary, usize::MAX).collect(), input)
     }
 }
 
@@ -185,7 +186,7 @@ struct Contrast<'a> {
     run: &'a Run<'a>,
     vocabulary: Vocabulary,
     training: Pool<'a>,
-    validation: Vec<Input>,
+    validation: Vec<Batch<'a>>,
 }
 
 fn halves<B: Backend>(vectors: Tensor<B, 2>) -> (Tensor<B, 2>, Tensor<B, 2>) {
@@ -218,9 +219,9 @@ fn count_nearest_rows<B: Backend>(
     cosines.chunks(size).zip(answers).filter(is_nearest).count()
 }
 
-impl<B: AutodiffBackend<InnerBackend: Sparse> + Sparse> Task<B> for Contrast<'_> {
+impl<'a, B: AutodiffBackend<InnerBackend: Sparse> + Sparse> Task<B> for Contrast<'a> {
     type Model = Network<B>;
-    type Batch = Input;
+    type Batch = Batch<'a>;
 
     const MEASURE: &'static str = "recall@1";
 
@@ -234,12 +235,12 @@ impl<B: AutodiffBackend<InnerBackend: Sparse> + Sparse> Task<B> for Contrast<'_>
         )
     }
 
-    fn batch(&self, size: usize, rng: &mut Rng) -> Input {
+    fn batch(&self, size: usize, rng: &mut Rng) -> Batch<'a> {
         self.training.batch(&self.vocabulary, size, rng)
     }
 
-    fn loss(&self, network: &Network<B>, batch: Input) -> Tensor<B, 1> {
-        let slots = network.forward(batch);
+    fn loss(&self, network: &Network<B>, (bags, input): Batch<'a>) -> Tensor<B, 1> {
+        let slots = network.forward(input, bags);
         let [body, context] = [Scope::Body, Scope::Context].map(|scope| {
             let (left, right) = halves(slots.vectors(scope));
             contrastive_loss(left, right, self.recipe.temperature)
@@ -249,8 +250,8 @@ impl<B: AutodiffBackend<InnerBackend: Sparse> + Sparse> Task<B> for Contrast<'_>
 
     fn validate(&self, network: &Network<B::InnerBackend>) -> f64 {
         let (mut found, mut asked) = (0, 0);
-        for batch in &self.validation {
-            let slots = network.forward(batch.clone());
+        for (bags, input) in &self.validation {
+            let slots = network.forward(input.clone(), bags.clone());
             for scope in [Scope::Body, Scope::Context] {
                 let (left, right) = halves(slots.vectors(scope));
                 let answers = Vec::from_iter(0..left.dims()[0]);

@@ -28,6 +28,18 @@ impl Pattern {
         self.columns.push(column as i32);
     }
 
+    #[inline]
+    pub fn push_all<const N: usize>(&mut self, places: [(usize, usize); N]) {
+        self.rows.extend(places.map(|(row, _)| row as i32));
+        self.columns.extend(places.map(|(_, column)| column as i32));
+    }
+
+    pub fn reserve(&mut self, entries: usize) {
+        self.rows.reserve(entries);
+        self.columns.reserve(entries);
+    }
+
+    #[inline]
     pub fn len(&self) -> usize {
         self.rows.len()
     }

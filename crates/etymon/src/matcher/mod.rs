@@ -22,7 +22,7 @@ use surroundings::Surroundings;
 /// Functions that are weighed together.
 const CHUNK: usize = 128;
 /// A function whose name is this certain is not weighed again.
-const SETTLED: f32 = 0.9993;
+const SETTLED: f32 = 0.998;
 /// Nor is one whose best name is this unlikely, unless something near it has been named.
 const HOPELESS: f32 = 0.02;
 /// How alike a function must be to a symbol of the same name as its own, to be taken for it.

@@ -91,7 +91,7 @@ pub fn functions(corpus: &Path, options: &Options) -> Result<Trained> {
         samples::packages(samples::load(corpus, |_| true, options.progress, |sample| sample)?);
     let run = options.run("functions");
     let mut card = String::new();
-    let model = functions::train(&packages, &recipe, &run, |score| {
+    let model = functions::train(&packages, &recipe, &run, &mut |score| {
         card = format!(
             "Function encoder. Recall@1 among 1,024 neighbouring functions of held-out packages: {score:.3}.\n\n\
              {credits}\n\nRecipe, with seed {}:\n{recipe_text}",
