@@ -91,6 +91,12 @@ impl<'a> Imports<'a> {
     }
 }
 
+/// Whether one of `ranges`, which are sorted and do not overlap, holds `address`.
+pub fn covers(ranges: &[Range<u64>], address: u64) -> bool {
+    let after = ranges.partition_point(|range| range.start <= address);
+    after > 0 && address < ranges[after - 1].end
+}
+
 impl Image<'_> {
     pub fn segment_at(&self, address: u64) -> Option<&Segment<'_>> {
         let after = self.segments.partition_point(|segment| segment.address <= address);
@@ -123,8 +129,11 @@ impl Image<'_> {
     }
 
     pub fn is_code(&self, address: u64) -> bool {
-        let after = self.code.partition_point(|range| range.start <= address);
-        after > 0 && address < self.code[after - 1].end
+        covers(&self.code, address)
+    }
+
+    pub fn code_bytes(&self) -> usize {
+        self.code.iter().map(|range| (range.end - range.start) as usize).sum()
     }
 
     pub fn is_constant(&self, address: u64) -> bool {

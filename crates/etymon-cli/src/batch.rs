@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use serde::Serialize;
+use serde_json::ser::{Formatter, Serializer};
 
 /// How many inputs were done, and how many failed.
 #[derive(Default)]
@@ -40,7 +41,26 @@ impl Tally {
     }
 }
 
+/// Also escapes the characters that JSON allows and a terminal would obey.
+struct Inert;
+
+impl Formatter for Inert {
+    fn write_string_fragment<W: Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        fragment: &str,
+    ) -> io::Result<()> {
+        for part in fragment.split_inclusive(etymon::text::acts) {
+            match part.char_indices().next_back().filter(|&(_, last)| etymon::text::acts(last)) {
+                Some((end, last)) => write!(out, "{}\\u{:04x}", &part[..end], u32::from(last))?,
+                None => out.write_all(part.as_bytes())?,
+            }
+        }
+        Ok(())
+    }
+}
+
 pub fn write_json_line(out: &mut impl Write, document: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, document)?;
+    document.serialize(&mut Serializer::with_formatter(&mut *out, Inert))?;
     writeln!(out)
 }

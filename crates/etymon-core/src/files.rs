@@ -30,6 +30,9 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
 
 /// Replaces `path` in one step, so that an interrupted write leaves what was there before.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+        return Err(Error::new(path, "exists, and is not a regular file"));
+    }
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)] // The default of 0600 would ignore the user's umask.

@@ -21,6 +21,22 @@ pub fn is_cold_part(symbol: &str) -> bool {
     source_name(symbol).ends_with(".cold")
 }
 
+/// Whether `symbol` is of the start-up code that the compiler adds to every program.
+pub fn is_start_up(symbol: &str) -> bool {
+    matches!(
+        symbol,
+        "_init"
+            | "_fini"
+            | "_start"
+            | "frame_dummy"
+            | "register_tm_clones"
+            | "deregister_tm_clones"
+            | "__do_global_ctors_aux"
+            | "__do_global_dtors_aux"
+            | "call_gmon_start"
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use etymon_core::program::{Function, Program};
-use etymon_core::symbol::source_name;
+use etymon_core::symbol::{is_start_up, source_name};
 use serde::{Deserialize, Serialize};
 
 use crate::{Signature, Tie, ties};
@@ -52,6 +52,8 @@ impl Reference {
             .functions
             .iter()
             .map(|function| function.names.first().map_or("", String::as_str));
+        // Every program has the start-up code, so it is no sign of any library.
+        let functions = functions.map(|name| if is_start_up(name) { "" } else { name });
         let names = functions.chain(program.imports.iter().map(String::as_str));
         Self {
             origin,

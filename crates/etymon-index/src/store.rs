@@ -161,8 +161,13 @@ impl Store {
         Ok(paths)
     }
 
-    pub fn read(entry: &Path) -> Result<Stored> {
-        Stored::from_bytes(&files::read(entry, 2 * FILE_BYTES)?).about(entry)
+    pub fn read(&self, entry: &Path) -> Result<Stored> {
+        Stored::from_bytes(&files::read(entry, 2 * FILE_BYTES)?).map_err(|cause| {
+            let index = self.folder.parent().unwrap_or(&self.folder).display();
+            let hash = entry.file_stem().unwrap_or_default().to_string_lossy();
+            let remedy = format!("to drop it, run `etymon index remove {index} {hash:.12}` (the start of its file's SHA-256)");
+            Error::new(entry, format!("{cause}; {remedy}"))
+        })
     }
 
     pub fn write(&self, stored: &Stored) -> Result<()> {

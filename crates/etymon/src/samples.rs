@@ -8,7 +8,7 @@ use etymon_core::Result;
 use etymon_core::corpus::{self, Entry, Split};
 use etymon_core::program::{Function, Program};
 use etymon_core::progress::Progress;
-use etymon_core::symbol::source_name;
+use etymon_core::symbol::{is_start_up, source_name};
 use etymon_learn::functions::{Build, Package};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -17,16 +17,6 @@ use crate::binary;
 
 /// A shorter function, about five instructions, is not worth finding again.
 const SMALLEST: u32 = 20;
-/// What the compiler's start-up files add to every program.
-const START_UP: [&str; 7] = [
-    "_init",
-    "_fini",
-    "_start",
-    "frame_dummy",
-    "register_tm_clones",
-    "deregister_tm_clones",
-    "__do_global_dtors_aux",
-];
 
 pub struct Sample {
     pub entry: Entry,
@@ -54,7 +44,7 @@ pub fn load<T: Send>(
 
 /// Whether the function has a name that a tool could be asked for.
 pub fn is_scored(function: &Function) -> bool {
-    function.names.first().is_some_and(|name| !START_UP.contains(&name.as_str()))
+    function.names.first().is_some_and(|name| !is_start_up(name))
 }
 
 /// Whether `name` is one of the function's, but for what compilers and C libraries add.

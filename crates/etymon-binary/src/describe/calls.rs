@@ -28,8 +28,9 @@ pub fn is_followed(extent: &Extent) -> bool {
         && extent.range.end - extent.range.start < 32 * u64::from(FOLLOWED_WORK)
 }
 
-pub fn budget(body: &Body) -> isize {
-    BASE_BUDGET + 2 * body.code.len() as isize
+/// Less is followed in a file of functions too tiny to be real, or memory would outgrow the file.
+pub fn budget(body: &Body, average_bytes: usize) -> isize {
+    BASE_BUDGET.min(average_bytes.min(256).pow(2) as isize) + 2 * body.code.len() as isize
 }
 
 /// The name in the source, for a name that headers or hardening put in its place.

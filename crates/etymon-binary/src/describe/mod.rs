@@ -28,6 +28,8 @@ pub struct Context<'a> {
     /// Small functions are lowered once, for all their callers.
     bodies: Vec<OnceLock<Box<Body>>>,
     pointers_to_functions: Vec<(u32, usize)>,
+    /// The average size of a function.
+    average_bytes: usize,
 }
 
 impl Context<'_> {
@@ -49,6 +51,7 @@ pub fn describe(image: &Image, layout: &Layout) -> Program {
         image,
         layout,
         bodies: layout.functions.iter().map(|_| OnceLock::new()).collect(),
+        average_bytes: image.code_bytes() / layout.functions.len().max(1),
         pointers_to_functions: tables::pointers_to_functions(image, layout),
     };
     let places = (0..layout.functions.len() as u32).into_par_iter();

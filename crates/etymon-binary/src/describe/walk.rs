@@ -39,7 +39,7 @@ impl<'a> Walk<'a> {
         self.data.clear();
         self.followed.clear();
         self.path = vec![place];
-        self.budget = super::calls::budget(body);
+        self.budget = super::calls::budget(body, self.context.average_bytes);
 
         let mut state = State::unknown();
         state.registers[STACK_POINTER as usize] = Value::stack(0);

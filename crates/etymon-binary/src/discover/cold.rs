@@ -68,7 +68,9 @@ pub fn gather(
         let dependent = arrival.in_middle
             || rejoined.is_some()
             || (!arrival.by_plain_jump && piece.never_returns(calls));
-        let cold = mid_frame.contains(&piece.range.start) || (moved_away && dependent);
+        let stands_alone = piece.opens_frame && !piece.never_returns(calls) && rejoined.is_none();
+        let cold =
+            mid_frame.contains(&piece.range.start) || (moved_away && dependent && !stands_alone);
         owner.filter(|_| cold && !entered)
     };
     let owners: Vec<Option<usize>> = (0..pieces.len()).map(owner).collect();

@@ -38,6 +38,8 @@ pub struct Splitter<'a> {
     certain: Vec<u64>,
     /// Addresses that code or data refers to, sorted.
     references: Vec<u64>,
+    /// Whether most functions that are called start at a multiple of `ALIGNMENT`.
+    aligned: bool,
 }
 
 /// Instructions up to a dead end.
@@ -47,6 +49,8 @@ struct Run {
     jumps: Vec<(u64, bool)>,
     /// It takes down a frame that it never built.
     inherits_frame: bool,
+    /// It branches back to its first instruction.
+    starts_with_loop: bool,
     valid: bool,
 }
 
@@ -62,7 +66,10 @@ impl<'a> Splitter<'a> {
             addresses.sort_unstable();
             addresses.dedup();
         }
-        Self { image, calls, certain, references }
+        let own = certain.iter().filter(|&&start| image.is_code(start));
+        let aligned = 3 * own.clone().filter(|start| start.is_multiple_of(ALIGNMENT)).count()
+            > 2 * own.count();
+        Self { image, calls, certain, references, aligned }
     }
 
     pub fn split(&self, gap: &Range<u64>) -> Vec<Range<u64>> {
@@ -116,6 +123,7 @@ impl<'a> Splitter<'a> {
             range: room.start..room.start,
             jumps: Vec::new(),
             inherits_frame: false,
+            starts_with_loop: false,
             valid: true,
         };
         let mut reach = room.start;
@@ -137,6 +145,7 @@ impl<'a> Splitter<'a> {
                     if room.contains(&target) {
                         reach = reach.max(target);
                     }
+                    run.starts_with_loop |= target == room.start;
                     run.jumps.push((target, false));
                     false
                 }
@@ -180,18 +189,37 @@ impl<'a> Splitter<'a> {
 
     /// Whether a new function begins in `rest`, after a call that may not return.
     fn function_follows(&self, rest: Range<u64>) -> bool {
-        let padded =
-            |next: &Step| next.address > rest.start && next.address.is_multiple_of(ALIGNMENT);
         let next = Steps::new(self.image, &rest).take(16).find(|step| step.role != Role::Padding);
-        next.is_some_and(|next| {
-            padded(&next) && (self.is_referenced(next.address) || self.has_prologue(next.address))
-        })
+        let Some(Step { address, role, .. }) = next else { return false };
+        let pushes = || self.opening(address).filter(|&role| role == Role::GrowsFrame).count();
+        match (address.is_multiple_of(ALIGNMENT), address > rest.start) {
+            (true, true) => self.is_referenced(address) || self.has_prologue(address),
+            // Without padding, it takes more to tell a prologue from the pushing of arguments.
+            _ if role == Role::Landing => pushes() > 0,
+            (aligned, _) => aligned && role == Role::GrowsFrame && pushes() == 4,
+        }
     }
 
     fn has_prologue(&self, address: u64) -> bool {
-        let first = Steps::new(self.image, &(address..address.saturating_add(16))).next();
         address.is_multiple_of(ALIGNMENT)
-            && first.is_some_and(|step| matches!(step.role, Role::Landing | Role::GrowsFrame))
+            && matches!(self.opening(address).next(), Some(Role::Landing | Role::GrowsFrame))
+    }
+
+    /// Whether only an exception leads to it: nothing refers to it, and no function looks so.
+    fn is_landing_pad(&self, run: &Run) -> bool {
+        let start = run.range.start;
+        let builds_frame =
+            self.opening(start).find(|&role| role != Role::Landing) == Some(Role::GrowsFrame);
+        self.aligned
+            && !start.is_multiple_of(ALIGNMENT)
+            && !builds_frame
+            && !self.is_certain(start)
+            && !self.is_referenced(start)
+    }
+
+    /// The roles of the first few instructions at `address`.
+    fn opening(&self, address: u64) -> impl Iterator<Item = Role> {
+        Steps::new(self.image, &(address..address.saturating_add(32))).take(4).map(|step| step.role)
     }
 
     fn join(&self, mut runs: Vec<Run>) -> Vec<Range<u64>> {
@@ -199,7 +227,7 @@ impl<'a> Splitter<'a> {
         // For each run, the furthest run that is in the same function.
         let mut joined_to: Vec<usize> = (0..runs.len()).collect();
         for (place, run) in runs.iter().enumerate() {
-            if run.inherits_frame && place > 0 {
+            if place > 0 && (run.inherits_frame || self.is_landing_pad(run)) {
                 joined_to[place - 1] = joined_to[place - 1].max(place);
             }
             for &(target, may_be_tail_call) in &run.jumps {
@@ -210,7 +238,9 @@ impl<'a> Splitter<'a> {
                     continue;
                 };
                 let enters = target == runs[other].range.start
-                    && (may_be_tail_call || self.is_certain(target));
+                    && ((may_be_tail_call
+                        && !(other == place + 1 && runs[other].starts_with_loop))
+                        || self.is_certain(target));
                 if !enters {
                     let (low, high) = (place.min(other), place.max(other));
                     joined_to[low] = joined_to[low].max(high);

@@ -8,7 +8,7 @@ mod piece;
 
 use std::ops::Range;
 
-use etymon_core::limits::binary::FUNCTIONS;
+use etymon_core::limits::binary::{BYTES_PER_FUNCTION, FUNCTIONS};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -130,9 +130,12 @@ fn is_stub_slot(image: &Image, slot: u64) -> bool {
 
 pub fn discover(image: &Image) -> Result<Layout, Error> {
     let (declared, mid_frame) = declared_ranges(image);
+    let most = FUNCTIONS + image.code_bytes() / BYTES_PER_FUNCTION;
     let sweep = |ranges: &[Range<u64>]| -> Result<Vec<Piece>, Error> {
-        if ranges.len() > FUNCTIONS {
-            return Err(Error::PastLimit(format!("it has over {FUNCTIONS} functions")));
+        if ranges.len() > most {
+            return Err(Error::PastLimit(format!(
+                "it has over {most} functions, more than real code of its size"
+            )));
         }
         Ok(ranges.par_iter().map(|range| Piece::sweep(image, range.clone())).collect())
     };

@@ -14,6 +14,8 @@ pub struct Piece {
     pub exits: Vec<Exit>,
     pub references: Vec<u64>,
     pub work: u32,
+    /// It begins by building a frame of its own.
+    pub opens_frame: bool,
     /// It returns, or may.
     returns: bool,
 }
@@ -31,6 +33,8 @@ impl Piece {
         let mut runs_on = false;
         for step in Steps::new(image, &piece.range.clone()) {
             piece.references.extend(step.reference);
+            piece.opens_frame |= step.address == piece.range.start
+                && matches!(step.role, Role::GrowsFrame | Role::Landing);
             piece.work += u32::from(step.role == Role::Work);
             match step.flow {
                 Flow::Call(Some(target)) => piece.calls.push(target),

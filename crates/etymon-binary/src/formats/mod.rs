@@ -47,7 +47,9 @@ pub fn load(bytes: &[u8]) -> Result<Image<'_>, Error> {
         return Err(Error::NoCode);
     }
     // Many symbols may share one long string, and each name is copied later.
-    if image.symbols.iter().map(|symbol| symbol.name.len()).sum::<usize>() > 16 * bytes.len() {
+    let names =
+        image.symbols.iter().map(|symbol| symbol.name).chain(image.imports.names.iter().copied());
+    if names.map(str::len).sum::<usize>() > 4 * bytes.len() {
         return Err(Error::Damaged(
             "its symbols' names are many times longer than the file".into(),
         ));

@@ -49,6 +49,29 @@ fn headers_that_the_loader_ignores_may_lie() {
 }
 
 #[test]
+fn a_section_header_cannot_hide_code() {
+    let bench = Bench::new();
+    bench.build("program", "gcc -O2");
+    let size = bench.shell("objdump -h program.stripped | awk '$2 == \".text\" { print $3 }'");
+    let size = u64::from_str_radix(size.trim(), 16).unwrap().to_le_bytes();
+    let mut elf = bench.read("program.stripped");
+    let field = elf.windows(8).rposition(|bytes| bytes == size).unwrap();
+    elf[field..][..8].copy_from_slice(&0x400u64.to_le_bytes());
+    bench.write("lying", elf);
+    assert_eq!(
+        functions(&bench.identify("lying")).len(),
+        functions(&bench.identify("program.stripped")).len()
+    );
+}
+
+#[test]
+fn more_functions_than_real_code_has_are_refused() {
+    let bench = Bench::new();
+    bench.shell("echo '.fill 200000, 1, 0xc3' | as -o returns.o");
+    bench.refuses("identify returns.o", &["returns.o: it has over 62500 functions"]);
+}
+
+#[test]
 fn mutated_files_never_crash_it() {
     let bench = Bench::new();
     bench.build("pie", "gcc -O2");

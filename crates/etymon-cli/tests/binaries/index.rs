@@ -75,6 +75,22 @@ fn code_is_identical_to_its_archive_however_it_is_linked_and_a_patch_stands_out(
     bench.write("patched", patched);
     assert_eq!(modified("patched"), ["parse_duration"]);
     assert!(bench.run("identify patched --index index").out.contains("tampered"));
+
+    let run = functions(&bench.identify("program --index index"))
+        .iter()
+        .find(|function| function["name"] == "machine_run")
+        .map(address)
+        .unwrap();
+    let mut overwritten = bench.read("program");
+    overwritten[run as usize - 0x40_0000..][..200].fill(0xc3);
+    bench.write("overwritten", overwritten);
+    let document = bench.identify("overwritten --index index");
+    let flagged: Vec<_> = functions(&document)
+        .iter()
+        .filter(|function| function["modified"] == true)
+        .map(address)
+        .collect();
+    assert_eq!(flagged, [run]);
 }
 
 #[test]
@@ -121,6 +137,11 @@ fn an_analysts_names_for_a_stripped_file_carry_over_to_another_build() {
         "index add index reference.stripped --names names.csv",
         &["not at the start of a function", "own addresses"],
     );
+    export(0x41);
+    bench.refuses(
+        "index add index reference.stripped --names names.csv",
+        &["not at the start of a function"],
+    );
     export(0);
     bench.documents("index add index reference.stripped --names names.csv");
     assert_names_the_toolkit(&bench, "gcc -O1", "index");
@@ -128,7 +149,7 @@ fn an_analysts_names_for_a_stripped_file_carry_over_to_another_build() {
     bench.write("more.txt", format!("{:#x} digest\n", address_of(&truth, "hash_text")));
     assert_eq!(
         bench.documents("index add index reference.stripped --names more.txt")[0]["functions"],
-        truth.len()
+        truth.len() - 1
     );
     let document = bench.identify("reference.stripped --index index");
     let renamed = functions(&document)
@@ -160,7 +181,7 @@ fn a_killed_or_concurrent_write_loses_nothing() {
 }
 
 #[test]
-fn a_damaged_entry_is_reported_and_adding_its_file_again_mends_it() {
+fn a_damaged_entry_is_reported_and_can_be_removed() {
     let bench = Bench::new();
     bench.build("reference", "gcc -O2");
     bench.documents("index add index reference");
@@ -179,6 +200,11 @@ fn a_damaged_entry_is_reported_and_adding_its_file_again_mends_it() {
             &[entry.file_name().unwrap().to_str().unwrap(), cause],
         );
     }
+    bench.refuses("index add index reference", &["etymon index remove index"]);
+    bench.documents(&format!(
+        "index remove index {:.12}",
+        entry.file_name().unwrap().to_str().unwrap()
+    ));
     bench.documents("index add index reference");
     assert_eq!(fs::read(&entry).unwrap(), whole);
     bench.refuses("identify reference --index .", &["is not an etymon index"]);

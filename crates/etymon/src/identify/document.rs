@@ -54,9 +54,12 @@ pub struct Function {
     pub confidence: Option<f32>,
     #[serde(rename = "match", skip_serializing_if = "Option::is_none")]
     pub likeness: Option<Likeness>,
-    /// It is merely similar, in a library that is otherwise identical to one build.
+    /// It differs from the reference, in a library that is otherwise identical to one build.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub modified: bool,
+    /// It is unlike any known function, and stands where that library has this one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_place_of: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

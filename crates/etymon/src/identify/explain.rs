@@ -21,8 +21,9 @@ pub fn explain(
         address.0.wrapping_sub(function.place.address.0) < function.size.max(1).into()
     };
     let mut holders = functions.iter().enumerate().filter(|(_, function)| holds(function));
-    let (function, found) =
-        holders.next().ok_or_else(|| format!("no function holds the address {address}"))?;
+    let (function, found) = holders
+        .next()
+        .ok_or_else(|| format!("no function holds the address {address}, unless in a cold part"))?;
     if holders.next().is_some() {
         return Err(format!(
             "several sections have a function at {address}; explain it in a linked file"

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use etymon_index::Catalog;
+use etymon_index::{Relation, SymbolId};
+use rustc_hash::FxHashSet;
 
 use super::document::{Function, Library};
-use crate::matcher::Belief;
+use crate::matcher::{Belief, Matching};
 
 /// A library is "otherwise identical" to a build with this share of its functions, and this many.
 const OTHERWISE_IDENTICAL: f32 = 0.9;
@@ -18,11 +19,12 @@ const TELLING_SHARE: f32 = 0.2;
 
 /// `matches` has an entry for each of `functions`, in which this marks the modified ones.
 pub fn summarise(
-    catalog: &Catalog,
+    matching: &Matching,
     matches: &[Option<Belief>],
     functions: &mut [Function],
     code_bytes: u64,
 ) -> Vec<Library> {
+    let catalog = matching.catalog;
     let mut members: BTreeMap<u32, Vec<(usize, Belief)>> = BTreeMap::new();
     for (place, belief) in
         matches.iter().enumerate().filter_map(|(place, belief)| Some((place, (*belief)?)))
@@ -46,6 +48,11 @@ pub fn summarise(
             members.iter().for_each(|&(place, belief)| {
                 functions[place].modified = belief.identical_builds == 0
             });
+            let build = identical.iter().position(|&count| count == most_identical).unwrap_or(0);
+            for (place, symbol) in impostors(matching, &members, 1 << build) {
+                (functions[place].modified, functions[place].in_place_of) =
+                    (true, Some(catalog.name(symbol).to_owned()));
+            }
         }
 
         let fits = if identical_share >= TELLING_SHARE {
@@ -72,6 +79,42 @@ pub fn summarise(
     }
     libraries.sort_by_key(|(bytes, _)| *bytes);
     libraries.into_iter().map(|(_, library)| library).collect()
+}
+
+/// Functions that were not recognised, but stand between two identical ones where `build` has one
+/// symbol, of their size and with other code. That is what overwriting a function's start leaves.
+fn impostors(
+    matching: &Matching,
+    members: &[(usize, Belief)],
+    build: u32,
+) -> Vec<(usize, SymbolId)> {
+    let Matching { catalog, query, .. } = matching;
+    let found: FxHashSet<SymbolId> = members.iter().map(|(_, belief)| belief.symbol).collect();
+    let following = |symbol| {
+        catalog
+            .outgoing(symbol)
+            .iter()
+            .filter(|edge| edge.relation() == Relation::NextInFile)
+            .map(|edge| edge.symbol())
+    };
+    let impostor = |pair: &[(usize, Belief)]| {
+        let (place, before, after) = (pair[0].0 + 1, pair[0].1, pair[1].1);
+        let enclosed =
+            pair[1].0 == place + 1 && before.identical_builds & after.identical_builds & build != 0;
+        let fits = |&symbol: &SymbolId| {
+            let profile = &query.profiles[place];
+            let size = catalog
+                .nearest_variant(symbol, &profile.signature)
+                .map(|(variant, _)| variant.size);
+            !found.contains(&symbol)
+                && catalog.symbol(symbol).builds & build != 0
+                && following(symbol).any(|next| next == after.symbol)
+                && size.is_some_and(|size| size.abs_diff(profile.size) <= size / 4)
+                && query.traits[place].same_code.is_empty()
+        };
+        Some((place, following(before.symbol).filter(|_| enclosed).find(fits)?))
+    };
+    members.windows(2).filter_map(impostor).collect()
 }
 
 fn numbers(version: &str) -> Vec<u64> {

@@ -100,7 +100,7 @@ impl Identifier {
             .map(|(place, belief)| self.function(&analysis, place, belief.as_ref()))
             .collect();
         let code_bytes = functions.iter().map(|function| u64::from(function.size)).sum();
-        let libraries = libraries::summarise(&self.catalog, &matches, &mut functions, code_bytes);
+        let libraries = libraries::summarise(&matching, &matches, &mut functions, code_bytes);
         let explanation = explain
             .map(|address| explain::explain(&analysis, &matching, &functions, address))
             .transpose()
@@ -142,6 +142,7 @@ impl Identifier {
             confidence,
             likeness: belief.map(likeness),
             modified: false,
+            in_place_of: None,
         }
     }
 }

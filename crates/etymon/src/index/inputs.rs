@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 
 pub struct Input {
     pub path: PathBuf,
-    /// The folder that it was found in, as the user named it.
+    /// The folder that it was found in, or that it shares with other files given.
     root: Option<PathBuf>,
 }
 
@@ -19,7 +19,9 @@ pub fn gather(paths: &[PathBuf]) -> Vec<Result<Input>> {
     let mut inputs = Vec::new();
     for path in paths {
         if !path.is_dir() {
-            inputs.push(Ok(Input { path: path.clone(), root: None }));
+            let root =
+                path.parent().filter(|_| paths.len() > 1).map(|folder| Path::new(".").join(folder));
+            inputs.push(Ok(Input { path: path.clone(), root }));
             continue;
         }
         let before = inputs.len();
@@ -71,14 +73,14 @@ impl Input {
     }
 }
 
-/// `libfoo.so.1` is `foo`.
+/// `libfoo-2.0.so.1` is `foo-2.0`.
 fn library_name(path: &Path) -> String {
-    let stem = path.file_prefix().unwrap_or(path.as_os_str()).to_string_lossy();
-    let is_library = path.file_name().is_some_and(|name| {
-        name.to_string_lossy().split('.').any(|part| matches!(part, "so" | "a"))
-    });
-    stem.strip_prefix("lib")
-        .filter(|rest| is_library && !rest.is_empty())
-        .unwrap_or(&stem)
-        .to_owned()
+    let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy();
+    let stem = name
+        .split_once(".so.")
+        .map(|(stem, _)| stem)
+        .or([".so", ".a", ".o"].iter().find_map(|suffix| name.strip_suffix(suffix)));
+    let short =
+        stem.map(|stem| stem.strip_prefix("lib").unwrap_or(stem)).filter(|short| !short.is_empty());
+    short.unwrap_or(&name).to_owned()
 }

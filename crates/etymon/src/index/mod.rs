@@ -7,15 +7,20 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use etymon_binary::Hints;
+use etymon_core::program::Program;
 use etymon_core::progress::Progress;
 use etymon_core::{About, Error, Result};
 use etymon_index::{Origin, Reference, Store, Stored};
 use etymon_learn::functions::Encoder;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use crate::{Address, Models, binary, models};
 use inputs::Input;
+use names_file::Export;
+
+const SCHEMA: &str = "etymon.index/1";
 
 #[derive(Debug, Clone, Default)]
 pub struct AddOptions {
@@ -28,7 +33,7 @@ pub struct AddOptions {
 }
 
 /// One reference in an index.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Listing {
     pub schema: &'static str,
     pub path: String,
@@ -47,7 +52,7 @@ impl Listing {
         let Origin { library, version, .. } = stored.reference.origin.clone();
         let (path, sha256, functions) =
             (stored.path.clone(), stored.sha256.clone(), stored.reference.named_functions());
-        Self { schema: "etymon.index/1", path, sha256, library, version, functions, change }
+        Self { schema: SCHEMA, path, sha256, library, version, functions, change }
     }
 }
 
@@ -59,8 +64,8 @@ pub fn add(
     progress: &dyn Progress,
 ) -> Result<Vec<Result<Listing>>> {
     let inputs = inputs::gather(paths);
-    let names = match (&options.names, inputs.len()) {
-        (None, _) => BTreeMap::new(),
+    let export = match (&options.names, inputs.len()) {
+        (None, _) => Export::new(),
         (Some(path), 1) => names_file::read(path, progress)?,
         (Some(path), _) => {
             return Err(Error::new(path, "holds the names of one file, so add that file alone"));
@@ -70,7 +75,7 @@ pub fn add(
         encoder: options.models.encoder()?,
         store: Store::create(folder)?,
         options,
-        names,
+        export,
         progress,
     };
     let _lock = adder.store.lock()?;
@@ -87,7 +92,7 @@ struct Adder<'a> {
     encoder: Encoder,
     store: Store,
     options: &'a AddOptions,
-    names: BTreeMap<u64, String>,
+    export: Export,
     progress: &'a dyn Progress,
 }
 
@@ -96,8 +101,8 @@ impl Adder<'_> {
         let bytes = binary::open(&input.path)?;
         let sha256 = binary::sha256(&bytes);
         let entry = self.store.path_of(&sha256);
-        // A damaged entry is mended by adding its file again.
-        let earlier = Store::read(&entry).ok();
+        // An entry that cannot be read may still hold an analyst's names, so it is never replaced.
+        let earlier = entry.exists().then(|| self.store.read(&entry)).transpose()?;
 
         let mut origin = earlier
             .as_ref()
@@ -106,7 +111,7 @@ impl Adder<'_> {
         origin.version = self.options.version.clone().or(origin.version);
         let mut names =
             earlier.as_ref().map(|earlier| earlier.given_names.clone()).unwrap_or_default();
-        names.extend(self.names.clone());
+        names.extend(self.exported_names(&bytes, &input.path)?);
         if let Some(earlier) = earlier
             .as_ref()
             .filter(|earlier| earlier.reference.origin == origin && earlier.given_names == names)
@@ -136,6 +141,58 @@ impl Adder<'_> {
         self.store.write(&stored)?;
         Ok(Listing::of(&stored, Some(if earlier.is_some() { "updated" } else { "added" })))
     }
+
+    /// The export's names, once its addresses are seen to be this file's.
+    fn exported_names(&self, bytes: &[u8], path: &Path) -> Result<BTreeMap<u64, String>> {
+        if self.export.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let analysis = etymon_binary::analyse(bytes, &Hints::default()).about(path)?;
+        if !analysis.placements.is_empty() {
+            return Err(Error::new(
+                path,
+                "is not linked, so it has no addresses for `--names` to refer to",
+            ));
+        }
+        let Program { functions, imports } = &analysis.program;
+        let imports: FxHashSet<&str> = imports.iter().map(String::as_str).collect();
+        let is_start = |address: u64| {
+            functions.binary_search_by_key(&address, |function| function.address).is_ok()
+        };
+        // Disassemblers list the linker's stubs under the names of the imports.
+        let listed: Vec<_> = self
+            .export
+            .iter()
+            .filter(|&(&address, name)| {
+                is_start(address) || name.as_deref().is_none_or(|name| !imports.contains(name))
+            })
+            .collect();
+        let strays: Vec<Address> = listed
+            .iter()
+            .map(|&(&address, _)| Address(address))
+            .filter(|address| !is_start(address.0))
+            .collect();
+        if let Some(first) = strays.first() {
+            let stray = format!(
+                "{} of the {} listed addresses are not at the start of a function, such as {first}",
+                strays.len(),
+                listed.len()
+            );
+            if 2 * strays.len() > listed.len() {
+                return Err(Error::new(
+                    path,
+                    format!(
+                        "{stray}; export them at the file's own addresses (Ghidra moves a PIE to 0x100000)"
+                    ),
+                ));
+            }
+            self.progress.note(&format!("warning: {}", Error::new(path, stray)));
+        }
+        Ok(listed
+            .into_iter()
+            .filter_map(|(&address, name)| Some((address, name.clone()?)))
+            .collect())
+    }
 }
 
 /// The reference that a file makes, and what the user should know of it.
@@ -149,29 +206,10 @@ fn describe(
     let mut analysis =
         etymon_binary::analyse(bytes, &Hints { function_starts: &starts, ..Hints::default() })
             .map_err(|error| error.to_string())?;
-    if !names.is_empty() && !analysis.placements.is_empty() {
-        return Err("is not linked, so it has no addresses for `--names` to refer to".into());
-    }
-    let functions = &mut analysis.program.functions;
-    let mut strays = Vec::new();
-    for (&address, name) in names {
-        match functions.binary_search_by_key(&address, |function| function.address) {
-            Ok(place) => functions[place].names.insert(0, name.clone()),
-            Err(_) => strays.push(Address(address)),
+    for function in &mut analysis.program.functions {
+        if let Some(name) = names.get(&function.address) {
+            function.names.insert(0, name.clone());
         }
-    }
-    if let Some(first) = strays.first() {
-        let stray = format!(
-            "{} of the {} names are not at the start of a function, such as {first}",
-            strays.len(),
-            names.len()
-        );
-        if 2 * strays.len() > names.len() {
-            return Err(format!(
-                "{stray}; export them at the file's own addresses (Ghidra moves a PIE to 0x100000)"
-            ));
-        }
-        analysis.warnings.push(stray);
     }
     let profiles = models::profiles(encoder, &analysis.program);
     Ok((Reference::new(origin, &analysis.program, profiles), analysis.warnings))
@@ -179,9 +217,12 @@ fn describe(
 
 /// A result for each entry of the index, by library.
 pub fn list(folder: &Path) -> Result<Vec<Result<Listing>>> {
-    let entries = Store::open(folder)?.entries()?;
-    let mut listings: Vec<_> =
-        entries.par_iter().map(|entry| Ok(Listing::of(&Store::read(entry)?, None))).collect();
+    let store = Store::open(folder)?;
+    let mut listings: Vec<_> = store
+        .entries()?
+        .par_iter()
+        .map(|entry| Ok(Listing::of(&store.read(entry)?, None)))
+        .collect();
     listings.sort_by_cached_key(|listing: &Result<Listing>| {
         listing.as_ref().ok().map(|listing| (listing.library.clone(), listing.path.clone()))
     });
@@ -193,29 +234,34 @@ pub fn remove(folder: &Path, targets: &[String]) -> Result<Vec<Result<Listing>>>
     const SHORTEST_HASH: usize = 8;
     let store = Store::open(folder)?;
     let _lock = store.lock()?;
-    let listings: Vec<Listing> = list(folder)?.into_iter().flatten().collect();
+    let listed = |entry: PathBuf| {
+        let listing = store.read(&entry).map(|stored| Listing::of(&stored, None));
+        // One that cannot be read is still known by its hash.
+        let sha256 = entry.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        (entry, listing.unwrap_or(Listing { sha256, schema: SCHEMA, ..Listing::default() }))
+    };
+    let entries: Vec<_> = store.entries()?.into_par_iter().map(listed).collect();
     let is_named = |listing: &Listing, target: &str| {
-        listing.library == target
-            || Path::new(&listing.path) == target
+        let by_name = listing.library == target || Path::new(&listing.path) == target;
+        (by_name && !target.is_empty())
             || (target.len() >= SHORTEST_HASH && listing.sha256.starts_with(target))
     };
-    let unknown =
-        targets.iter().filter(|target| !listings.iter().any(|listing| is_named(listing, target)));
+    let unknown = targets
+        .iter()
+        .filter(|target| !entries.iter().any(|(_, listing)| is_named(listing, target)));
     let mut results: Vec<_> = unknown
         .map(|target| {
             Err(Error::new(target, "is no library, path or hash that `etymon index list` shows"))
         })
         .collect();
-    for listing in listings
-        .into_iter()
-        .filter(|listing| targets.iter().any(|target| is_named(listing, target)))
-    {
-        let entry = store.path_of(&listing.sha256);
-        results.push(
-            std::fs::remove_file(&entry)
-                .about(&entry)
-                .map(|()| Listing { change: Some("removed"), ..listing }),
-        );
+    for (entry, listing) in entries {
+        if targets.iter().any(|target| is_named(&listing, target)) {
+            results.push(
+                std::fs::remove_file(&entry)
+                    .about(&entry)
+                    .map(|()| Listing { change: Some("removed"), ..listing }),
+            );
+        }
     }
     Ok(results)
 }
@@ -228,15 +274,9 @@ pub(crate) fn references(
 ) -> Result<Vec<Reference>> {
     let store = Store::open(folder)?;
     let space = models::vector_space(encoder);
-    let damaged = |error: Error| Error {
-        cause: format!("{}; add its file again, or delete it", error.cause),
-        ..error
-    };
     let entries = store.entries()?;
     let read = |entry: &PathBuf| {
-        Store::read(entry)
-            .map_err(damaged)
-            .map(|stored| (stored.encoder == space).then_some(stored.reference))
+        store.read(entry).map(|stored| (stored.encoder == space).then_some(stored.reference))
     };
     let mut references: Vec<Option<Reference>> =
         entries.par_iter().map(read).collect::<Result<_>>()?;
@@ -248,7 +288,7 @@ pub(crate) fn references(
         // An index that cannot be written is brought up to date in memory alone.
         let lock = store.lock().ok();
         let refresh = |(entry, reference): (&PathBuf, &mut Option<Reference>)| {
-            let mut stored = Store::read(entry)?;
+            let mut stored = store.read(entry)?;
             let (original, origin) =
                 (stored.original().about(entry)?, stored.reference.origin.clone());
             (stored.reference, _) =

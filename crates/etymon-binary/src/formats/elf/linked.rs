@@ -10,7 +10,7 @@ use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, Sym};
 
 use super::{Header, Sections, Symbols, dynamic, is_code, section_namer, unwind};
 use crate::Error;
-use crate::image::{Image, Imports, Segment};
+use crate::image::{Image, Imports, Segment, covers};
 
 /// In the hole between user and kernel addresses, where no segment can be.
 const IMPORT_BASE: u64 = 1 << 62;
@@ -68,14 +68,29 @@ pub fn load<'a>(header: &'a Header, bytes: &'a [u8]) -> Result<Image<'a>, Error>
     let code = sections.iter().filter(|section| is_code(section) && !holds_stubs(name_of(section)));
     image.code =
         backed(&image, code.map(|section| range(section.sh_addr(LE), section.sh_size(LE))));
-    // Sections that leave out the entry point are there to mislead.
-    let entry = header.e_entry(LE);
-    if image.code.is_empty() || (entry != 0 && !image.is_code(entry)) {
-        let executable = headers
+    let executable = headers
+        .iter()
+        .filter(|h| h.p_type(LE) == elf::PT_LOAD && h.p_flags(LE).contains(elf::PF_X));
+    let mapped =
+        backed(&image, executable.map(|header| code_within(header, &image, unwind_header)));
+    let listed = backed(
+        &image,
+        sections
             .iter()
-            .filter(|h| h.p_type(LE) == elf::PT_LOAD && h.p_flags(LE).contains(elf::PF_X));
-        image.code =
-            backed(&image, executable.map(|header| code_within(header, &image, unwind_header)));
+            .filter(|section| is_code(section))
+            .map(|section| range(section.sh_addr(LE), section.sh_size(LE))),
+    );
+    // Sections that leave out the entry point, or many functions, are there to mislead.
+    let is_hidden =
+        |address: u64| address != 0 && covers(&mapped, address) && !covers(&listed, address);
+    let hidden = image.unwind.iter().filter(|unwind| is_hidden(unwind.range.start)).count();
+    if image.code.is_empty() || is_hidden(header.e_entry(LE)) || 20 * hidden > image.unwind.len() {
+        if !listed.is_empty() {
+            image.warnings.push(
+                "its section headers leave out some of its code, so the segments were used".into(),
+            );
+        }
+        image.code = mapped;
     }
     if image.fixed_addresses {
         find_plain_pointers(&mut image);

@@ -3,6 +3,7 @@
 use gimli::{
     BaseAddresses, CallFrameInstruction, CieOrFde, EhFrame, EhFrameHdr, LittleEndian, UnwindSection,
 };
+use rustc_hash::FxHashMap;
 
 use crate::image::{Image, UnwindRange};
 
@@ -20,9 +21,13 @@ pub fn ranges(bytes: &[u8], address: u64) -> Vec<UnwindRange> {
     frames.set_address_size(8);
     let mut entries = frames.entries(&bases);
     let mut ranges = Vec::new();
+    let mut common = FxHashMap::default();
     while let Ok(Some(entry)) = entries.next() {
         let CieOrFde::Fde(partial) = entry else { continue };
-        let Ok(entry) = partial.parse(EhFrame::cie_from_offset) else { continue };
+        let parsed = partial.parse(|frames, bases, offset| {
+            common.entry(offset.0).or_insert_with(|| frames.cie_from_offset(bases, offset)).clone()
+        });
+        let Ok(entry) = parsed else { continue };
         let mid_frame = matches!(
             entry.instructions(&frames, &bases).next(),
             Ok(Some(

@@ -28,7 +28,7 @@ pub fn write(
     if function.modified {
         writeln!(
             out,
-            "{ALARM}It is merely similar, in a library that is otherwise identical.{ALARM:#}"
+            "{ALARM}It differs from the reference, in a library that is otherwise identical.{ALARM:#}"
         )?;
     }
     explanation

@@ -19,14 +19,14 @@ const COLUMNS: [&str; 11] = [
     "section",
 ];
 
-/// Spreadsheets run a cell that starts like a formula, unless a quote comes first.
+/// Spreadsheets run a cell that starts like a formula, unless a quote comes first. In many
+/// countries they start a cell at a semicolon too.
 fn cell(text: Option<&str>) -> String {
-    let text = printable(text.unwrap_or_default());
-    if text.trim_start().starts_with(['=', '+', '-', '@']) {
-        format!("'{text}")
-    } else {
-        text.into_owned()
-    }
+    let quoted = |part: &str| {
+        let is_formula = part.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@']);
+        format!("{}{part}", if is_formula { "'" } else { "" })
+    };
+    printable(text.unwrap_or_default()).split(';').map(quoted).collect::<Vec<_>>().join(";")
 }
 
 pub fn write(out: &mut impl Write, result: &Identification, with_heading: bool) -> io::Result<()> {

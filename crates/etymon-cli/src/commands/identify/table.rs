@@ -50,7 +50,7 @@ pub fn write(
     if !modified.is_empty() {
         writeln!(
             out,
-            "\n{ALARM}Merely similar, in a library that is otherwise identical: patched or tampered with?{ALARM:#}"
+            "\n{ALARM}Different, in a library that is otherwise identical: patched or tampered with?{ALARM:#}"
         )?;
         write_names(out, &modified)?;
     }
@@ -132,6 +132,14 @@ fn write_names(out: &mut impl Write, functions: &[&Function]) -> io::Result<()> 
             grouped(function.size),
             function.likeness.map_or("", Likeness::as_str),
         );
+        let usurped = function
+            .in_place_of
+            .iter()
+            .map(|symbol| format!("(in the place of {})", printable(symbol)));
+        let name = Vec::from_iter(
+            Some(name.into_owned()).filter(|name| !name.is_empty()).into_iter().chain(usurped),
+        )
+        .join(" ");
         let confidence = function.confidence.map_or("-".into(), confidence);
         writeln!(
             out,
