@@ -51,6 +51,8 @@ struct Run {
     inherits_frame: bool,
     /// It branches back to its first instruction.
     starts_with_loop: bool,
+    /// It calls before it has built a frame, which only a few functions can do.
+    calls_without_frame: bool,
     valid: bool,
 }
 
@@ -123,6 +125,7 @@ impl<'a> Splitter<'a> {
             range: room.start..room.start,
             jumps: Vec::new(),
             inherits_frame: false,
+            calls_without_frame: false,
             starts_with_loop: false,
             valid: true,
         };
@@ -138,6 +141,7 @@ impl<'a> Splitter<'a> {
             has_frame |= step.role == Role::GrowsFrame;
             unwound |= step.role == Role::ShrinksFrame;
             run.inherits_frame |= unwound && !has_frame;
+            run.calls_without_frame |= matches!(step.flow, Flow::Call(_)) && !has_frame;
             let dead_end = match step.flow {
                 Flow::Next => continue,
                 Flow::Invalid => return Run { valid: false, ..run },
@@ -210,7 +214,7 @@ impl<'a> Splitter<'a> {
         let start = run.range.start;
         let builds_frame =
             self.opening(start).find(|&role| role != Role::Landing) == Some(Role::GrowsFrame);
-        self.aligned
+        (self.aligned || run.calls_without_frame)
             && !start.is_multiple_of(ALIGNMENT)
             && !builds_frame
             && !self.is_certain(start)
