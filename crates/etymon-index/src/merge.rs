@@ -8,7 +8,7 @@ use crate::catalog::{Exact, Variant};
 use crate::{Catalog, Edge, Library, Profile, Reference, Relation, Symbol, SymbolId};
 
 /// Forms of a function that differ in no more bits than this are kept once.
-const SAME_FORM: u32 = 64;
+const SAME_FORM: u32 = 72;
 /// Bounds the work of comparing with one symbol.
 const FORMS: usize = 12;
 const LAST_BUILD: usize = u32::BITS as usize - 1;

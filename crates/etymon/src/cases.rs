@@ -41,9 +41,15 @@ impl Case {
         Origin { library: package.clone(), version: Some(version.clone()), build: config.clone() }
     }
 
-    /// The matching of a stripped copy.
-    pub fn against<'a>(&self, catalog: &'a Catalog) -> Matching<'a> {
-        Matching::new(catalog, Query::new(catalog, &self.program, self.profiles.clone(), false))
+    /// The matching of a stripped copy, in which a share of the functions have been `patched`.
+    pub fn against<'a>(&self, catalog: &'a Catalog, patched: f32) -> Matching<'a> {
+        let mut profiles = self.profiles.clone();
+        let mut rng = fastrand::Rng::with_seed(profiles.len() as u64);
+        profiles
+            .iter_mut()
+            .filter(|_| rng.f32() < patched)
+            .for_each(|profile| profile.hash = !profile.hash);
+        Matching::new(catalog, Query::new(catalog, &self.program, profiles, false))
     }
 }
 

@@ -71,7 +71,19 @@ impl<'a> Splitter<'a> {
         let own = certain.iter().filter(|&&start| image.is_code(start));
         let aligned = 3 * own.clone().filter(|start| start.is_multiple_of(ALIGNMENT)).count()
             > 2 * own.count();
-        Self { image, calls, certain, references, aligned }
+        let mut splitter = Self { image, calls, certain, references, aligned };
+        let taken: FxHashSet<u64> = pieces
+            .iter()
+            .flat_map(|piece| &piece.references)
+            .copied()
+            .filter(|&address| image.is_code(address))
+            .collect();
+        let functions: Vec<u64> =
+            taken.into_iter().filter(|&address| splitter.could_be_entry(address)).collect();
+        splitter.certain.extend(functions);
+        splitter.certain.sort_unstable();
+        splitter.certain.dedup();
+        splitter
     }
 
     pub fn split(&self, gap: &Range<u64>) -> Vec<Range<u64>> {
@@ -84,6 +96,12 @@ impl<'a> Splitter<'a> {
             start = end;
         }
         functions
+    }
+
+    /// Whether code whose address is taken is a function, rather than a label or a table.
+    fn could_be_entry(&self, address: u64) -> bool {
+        let is_code = |run: Run| run.valid && !run.inherits_frame && !run.calls_without_frame;
+        address.is_multiple_of(ALIGNMENT) && is_code(self.run(address..address.saturating_add(512)))
     }
 
     fn is_certain(&self, address: u64) -> bool {
@@ -144,7 +162,10 @@ impl<'a> Splitter<'a> {
             run.calls_without_frame |= matches!(step.flow, Flow::Call(_)) && !has_frame;
             let dead_end = match step.flow {
                 Flow::Next => continue,
-                Flow::Invalid => return Run { valid: false, ..run },
+                // The last instruction may only have been cut short.
+                Flow::Invalid => {
+                    return Run { valid: step.end >= room.end && step.address > room.start, ..run };
+                }
                 Flow::Branch(target, _) => {
                     if room.contains(&target) {
                         reach = reach.max(target);
@@ -164,7 +185,13 @@ impl<'a> Splitter<'a> {
                     true
                 }
                 Flow::Call(target) => {
-                    target.is_some_and(|target| !self.calls.returns(target))
+                    // Compilers often put a trap after a call that must not return.
+                    let trap_follows = || {
+                        Steps::new(self.image, &(step.end..room.end)).next().is_some_and(|next| {
+                            next.flow == Flow::Trap && next.role != Role::Padding
+                        })
+                    };
+                    (target.is_some_and(|target| !self.calls.returns(target)) && !trap_follows())
                         || (step.end > reach && self.function_follows(step.end..room.end))
                 }
                 Flow::Return | Flow::Trap => true,

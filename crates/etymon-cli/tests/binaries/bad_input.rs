@@ -1,6 +1,11 @@
 //! Bad files get a message, and the rest of the batch goes on.
 
-use crate::support::{Bench, functions};
+use crate::support::{Bench, address, functions};
+
+fn assert_finds_all(bench: &Bench, document: &serde_json::Value) {
+    let found: Vec<u64> = functions(document).iter().map(address).collect();
+    assert!(bench.truth("program").keys().all(|start| found.contains(start)), "{found:x?}");
+}
 
 #[test]
 fn each_bad_file_is_named_with_its_cause() {
@@ -38,14 +43,13 @@ fn each_bad_file_is_named_with_its_cause() {
 fn headers_that_the_loader_ignores_may_lie() {
     let bench = Bench::new();
     bench.build("program", "gcc -O2");
-    let expected = functions(&bench.identify("program.stripped")).len();
     let mut elf = bench.read("program.stripped");
     elf[5] = 2;
     elf[0x28..0x30].fill(0x7f);
     bench.write("lying", elf);
     let document = bench.identify("lying");
     assert!(document["warnings"][0].as_str().unwrap().contains("section headers"));
-    assert_eq!(functions(&document).len(), expected);
+    assert_finds_all(&bench, &document);
 }
 
 #[test]
@@ -58,10 +62,7 @@ fn a_section_header_cannot_hide_code() {
     let field = elf.windows(8).rposition(|bytes| bytes == size).unwrap();
     elf[field..][..8].copy_from_slice(&0x400u64.to_le_bytes());
     bench.write("lying", elf);
-    assert_eq!(
-        functions(&bench.identify("lying")).len(),
-        functions(&bench.identify("program.stripped")).len()
-    );
+    assert_finds_all(&bench, &bench.identify("lying"));
 }
 
 #[test]

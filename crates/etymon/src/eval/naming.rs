@@ -33,7 +33,7 @@ struct Outcome<'a> {
 }
 
 fn outcomes<'a>(case: &Case, catalog: &'a Catalog, ranker: &Ranker) -> Vec<Outcome<'a>> {
-    let mut matching = case.against(catalog);
+    let mut matching = case.against(catalog, 0.0);
     matching.finish(ranker);
     let functions = &case.program.functions;
     let holders = |place: usize| {

@@ -28,6 +28,9 @@ const FOLDS: usize = 4;
 /// Functions of one file that are trained on, so that no large library outvotes the rest.
 const CHOICES_PER_FILE: usize = 1200;
 
+/// The share of functions whose hash is spoiled, so that a patched one keeps its name.
+const PATCHED: f32 = 0.02;
+
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Recipe {
@@ -69,6 +72,8 @@ fn own_references<'a>(builds: &'a [Case], rng: &mut Rng) -> Vec<Exercise<'a>> {
                 .flat_map(|builds| builds.iter().skip(1).take(ASKED_BUILDS))
                 .copied()
                 .collect();
+            // Sometimes the very build that was indexed.
+            asked.extend(group.iter().take(2).map(|builds| builds[0]));
             if groups.len() > 1 {
                 asked.extend(
                     groups[(number + 1) % groups.len()]
@@ -148,7 +153,7 @@ pub fn matcher(corpora: &Corpora, options: &Options) -> Result<Trained> {
         .flat_map(|exercise| exercise.asked.iter().map(|&case| (case, &exercise.catalog)));
     let mut matchings: Vec<_> = Vec::from_iter(asked)
         .into_par_iter()
-        .map(|(case, catalog)| (case, case.against(catalog)))
+        .map(|(case, catalog)| (case, case.against(catalog, PATCHED)))
         .collect();
 
     let runs: Vec<_> =
