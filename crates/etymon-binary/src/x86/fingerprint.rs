@@ -85,7 +85,7 @@ fn may_take_address(instruction: &Instruction, step: &Step) -> bool {
             matches!(instruction.memory_base(), Register::None | Register::RIP)
         }
         // A weak symbol that is missing, or the offset of a thread-local variable.
-        Code::Mov_rm64_imm32 => (-0x1000..=0).contains(&number) && number % 4 == 0,
+        Code::Mov_rm64_imm32 => (-0x100_0000..=0).contains(&number) && number % 4 == 0,
         Code::Cmp_rm64_imm32 | Code::Add_rm64_imm32 => (-0x80..=0).contains(&number),
         // Where programs are usually linked, a number cannot be told from an address.
         Code::Mov_r32_imm32 => number == 0 || (0x40_0000..0x100_0000).contains(&number),

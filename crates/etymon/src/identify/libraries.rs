@@ -45,9 +45,13 @@ pub fn summarise(
         let most_identical = identical.iter().copied().max().unwrap_or(0);
         let identical_share = most_identical as f32 / members.len() as f32;
         if identical_share >= OTHERWISE_IDENTICAL && most_identical >= FEWEST_IDENTICAL {
-            members.iter().for_each(|&(place, belief)| {
-                functions[place].modified = belief.identical_builds == 0
-            });
+            for &(place, belief) in &members {
+                // Code that the library has under another name was misnamed, and not changed.
+                let same_code = &catalog.exact()[matching.query.traits[place].same_code.clone()];
+                let library = catalog.symbol(belief.symbol).library;
+                functions[place].modified =
+                    same_code.iter().all(|exact| catalog.symbol(exact.symbol).library != library);
+            }
             let build = identical.iter().position(|&count| count == most_identical).unwrap_or(0);
             for (place, symbol) in impostors(matching, &members, 1 << build) {
                 (functions[place].modified, functions[place].in_place_of) =
