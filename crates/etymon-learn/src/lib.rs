@@ -4,6 +4,7 @@
 mod device;
 pub mod functions;
 mod layers;
+pub mod plain;
 pub mod ranker;
 mod sparse;
 mod training;
