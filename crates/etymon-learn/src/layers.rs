@@ -55,6 +55,11 @@ impl<B: Backend> Perceptron<B> {
     }
 }
 
+/// Exponents are bounded, so that no input can make a number overflow.
+pub fn bounded_exp<B: Backend>(exponents: Tensor<B, 2>) -> Tensor<B, 2> {
+    exponents.clamp_max(12.0).exp()
+}
+
 /// The squared length of each row, as a column. It is never zero.
 pub fn squared_lengths<B: Backend>(rows: Tensor<B, 2>) -> Tensor<B, 2> {
     (rows.clone() * rows).sum_dim(1) + 1e-6

@@ -1,11 +1,14 @@
 //! Layers, one module per architecture, one training loop, and model files. It knows no input
 //! format, and no other crate sees the tensor framework.
 
+mod bags;
+pub mod clusters;
 mod device;
 pub mod functions;
 mod layers;
 pub mod plain;
 pub mod ranker;
+pub mod source;
 mod sparse;
 mod training;
 mod weights;

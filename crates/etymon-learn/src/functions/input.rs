@@ -1,47 +1,13 @@
 //! A set of functions to embed, laid out as the sparse matrices that the network multiplies.
 
-use etymon_core::program::{Feature, Function, Program};
+use etymon_core::program::Program;
 use rustc_hash::FxHashMap;
 
 use super::Scope;
 use super::context::{Graph, Tie};
 use super::network::SKETCH;
-use super::vocabulary::{RARE, Vocabulary};
+use crate::bags::{Bags, Vocabulary};
 use crate::sparse::Pattern;
-
-/// The coordinates of the sketch that each feature is added to.
-const SPREAD: usize = 4;
-const COUNTS: usize = 4;
-/// The rows of the table of weights that all features of a class share.
-pub const SHARED_WEIGHTS: usize = Feature::CLASSES * (RARE + 1 + COUNTS * COUNTS);
-
-/// The row of the weight for features of one class and rarity.
-pub fn rarity_row(class: usize, rarity: usize) -> usize {
-    class * (RARE + 1) + rarity
-}
-
-fn count_row(feature: &Feature) -> usize {
-    let bucket = |count: u8| usize::from(count.min(2)) + usize::from(count > 4);
-    Feature::CLASSES * (RARE + 1)
-        + (usize::from(feature.class) * COUNTS + bucket(feature.own)) * COUNTS
-        + bucket(feature.inlined)
-}
-
-/// The bags of the functions that the targets draw on.
-#[derive(Default, Clone)]
-pub struct Bags {
-    pub count: usize,
-    /// For each occurrence of a feature: the bag that it is in.
-    pub members: Pattern,
-    /// Each occurrence, and the rows of the table of weights that add up to its weight.
-    pub weights: Pattern,
-    /// A coordinate of a bag's sketch, and the occurrence added to it, with `signs`.
-    pub sketch: Pattern,
-    pub signs: Vec<f32>,
-    /// A bag and the learned vector added to it, for each of `embedded_occurrences`.
-    pub embedded: Pattern,
-    pub embedded_occurrences: Vec<usize>,
-}
 
 /// Ties of one kind, from targets to bags.
 #[derive(Default, Clone)]
@@ -68,7 +34,7 @@ impl Input {
         Self {
             targets: 0,
             target_traits: Vec::new(),
-            bags: Bags::default(),
+            bags: Bags::new(SKETCH),
             ties: vec![Ties::default(); kinds],
         }
     }
@@ -85,7 +51,7 @@ impl Input {
         let mut bag_of = |function: u32| {
             *places
                 .entry(function)
-                .or_insert_with(|| self.bags.add(vocabulary, &program.functions[function as usize]))
+                .or_insert_with(|| self.bags.add(vocabulary, &program.functions[function as usize].features))
         };
         let mut found: Vec<Tie> = Vec::new();
         for &target in targets {
@@ -109,39 +75,5 @@ impl Input {
             self.target_traits.extend(graph.traits(target));
             self.targets += 1;
         }
-    }
-}
-
-impl Bags {
-    fn add(&mut self, vocabulary: &Vocabulary, function: &Function) -> usize {
-        let bag = self.count;
-        self.count += 1;
-        for feature in &function.features {
-            let occurrence = self.members.len();
-            let known = vocabulary.find(feature.hash);
-            self.members.push(bag, occurrence);
-            self.weights.push(
-                occurrence,
-                rarity_row(feature.class.into(), known.map_or(RARE, |(_, rarity)| rarity)),
-            );
-            self.weights.push(occurrence, count_row(feature));
-            if let Some((place, _)) = known {
-                self.weights.push(occurrence, SHARED_WEIGHTS + place);
-                if place < vocabulary.embedded {
-                    self.embedded.push(bag, place);
-                    self.embedded_occurrences.push(occurrence);
-                }
-            }
-            let scattered = u64::from(feature.hash).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            let scattered = (scattered ^ scattered >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93);
-            for part in 0..SPREAD {
-                let bits = (scattered >> (16 * part)) as u16;
-                let coordinate =
-                    part * (SKETCH / SPREAD) + ((usize::from(bits) * (SKETCH / SPREAD)) >> 16);
-                self.sketch.push(bag * SKETCH + coordinate, occurrence);
-                self.signs.push(if feature.hash >> part & 1 == 1 { 0.5 } else { -0.5 });
-            }
-        }
-        bag
     }
 }

@@ -7,20 +7,19 @@ mod context;
 mod input;
 mod network;
 mod task;
-mod vocabulary;
 
 use etymon_core::container::{Array, Container, Format};
 use etymon_core::program::Program;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::bags::Vocabulary;
 use crate::device::Cpu;
 use crate::layers::values;
 use crate::weights::{self, Weights};
 use context::Graph;
 use input::Input;
 use network::Network;
-use vocabulary::Vocabulary;
 
 pub use task::{Build, Package, Recipe, count_nearest, train};
 

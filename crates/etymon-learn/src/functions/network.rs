@@ -1,18 +1,14 @@
 //! The network, for training and inference alike.
-//!
-//! Most of a bag is a fixed random sketch of its weighted features, so that strings and constants
-//! that training never saw still match. The rest is learned vectors of the common features.
 
 use burn::module::Param;
 use burn::prelude::*;
-use etymon_core::program::Feature;
 use fastrand::Rng;
 
 use super::context::{FUNCTION_TRAITS, TIE_TRAITS};
-use super::input::{Bags, Input, SHARED_WEIGHTS, Ties, rarity_row};
-use super::vocabulary::{RARE, Vocabulary};
+use super::input::{Input, Ties};
 use super::{DIMENSIONS, Scope};
-use crate::layers::{Perceptron, matrix, random, squared_lengths, unit_rows, vector};
+use crate::bags::{self, Vocabulary};
+use crate::layers::{Perceptron, bounded_exp, matrix, squared_lengths, unit_rows};
 use crate::sparse::{Pattern, Sparse};
 
 const LEARNED: usize = 32;
@@ -23,8 +19,6 @@ const HEADS: [usize; 3] = [2, 1, 1];
 const BODY_SLOTS: usize = HEADS[0];
 const SLOTS: usize = HEADS[0] + HEADS[1] + HEADS[2];
 const HIDDEN: usize = 32;
-/// Bounds exponents, so that no input can make a number overflow.
-const LARGEST_EXPONENT: f32 = 12.0;
 
 #[derive(Module, Debug)]
 pub struct Network<B: Backend> {
@@ -45,28 +39,14 @@ pub struct Slots<'a, B: Backend> {
     traits: Tensor<B, 2>,
 }
 
-fn bounded_exp<B: Backend>(exponents: Tensor<B, 2>) -> Tensor<B, 2> {
-    exponents.clamp_max(LARGEST_EXPONENT).exp()
-}
-
 impl<B: Sparse> Network<B> {
     /// Without a seed, the network is only a frame to load weights into.
     pub fn new(vocabulary: &Vocabulary, seed: Option<u64>) -> Self {
         let rng = &mut Rng::with_seed(seed.unwrap_or(0));
-        let mut weights = vec![0.0; SHARED_WEIGHTS + vocabulary.entries.len()];
-        for (class, rarity) in
-            (0..Feature::CLASSES).flat_map(|class| (0..=RARE).map(move |rarity| (class, rarity)))
-        {
-            // Inverse document frequency is the place to start from.
-            weights[rarity_row(class, rarity)] = ((rarity as f32 + 1.0) / 12.0).ln();
-        }
-        let vectors = match seed {
-            Some(_) => random([vocabulary.embedded, LEARNED], 0.1, rng),
-            None => Param::from_tensor(matrix(vec![0.0; vocabulary.embedded * LEARNED], LEARNED)),
-        };
+        let vectors = bags::first_vectors(vocabulary, LEARNED, seed.map(|_| &mut *rng));
         let gate_inputs = TIE_TRAITS + 2 * FUNCTION_TRAITS + 2;
         Self {
-            weights: Param::from_tensor(matrix(weights, 1)),
+            weights: bags::first_weights(vocabulary),
             vectors,
             gates: HEADS
                 .iter()
@@ -75,27 +55,6 @@ impl<B: Sparse> Network<B> {
             body_mix: Perceptron::new(&[FUNCTION_TRAITS + BODY_SLOTS, HIDDEN, BODY_SLOTS], rng),
             context_mix: Perceptron::new(&[FUNCTION_TRAITS + SLOTS, HIDDEN, SLOTS], rng),
         }
-    }
-
-    /// The bags, and the logarithms of their lengths.
-    fn bags(&self, bags: Bags) -> (Tensor<B, 2>, Tensor<B, 2>) {
-        let weights = bounded_exp(bags.weights.ones(bags.members.len()).times(self.weights.val()));
-        let sketch =
-            bags.sketch.with(bags.count * SKETCH, vector(bags.signs)).times(weights.clone());
-        let learned = match bags.embedded_occurrences.is_empty() {
-            true => Tensor::zeros([bags.count, LEARNED], &weights.device()),
-            false => {
-                let weights = Pattern::picking(bags.embedded_occurrences).times(weights.clone());
-                bags.embedded
-                    .with(bags.count, weights.reshape([-1]))
-                    .times(self.vectors.val() * 0.25)
-            }
-        };
-        let squares = bags.members.ones(bags.count).times(weights.clone() * weights);
-        (
-            Tensor::cat(vec![sketch.reshape([bags.count, SKETCH]), learned], 1),
-            (squares + 1e-6).log() / 2,
-        )
     }
 
     fn gated_sums(
@@ -129,7 +88,9 @@ impl<B: Sparse> Network<B> {
     }
 
     pub fn forward(&self, input: Input) -> Slots<'_, B> {
-        let (bags, log_lengths) = self.bags(input.bags);
+        let bags::Sums { sketch, learned, log_lengths } =
+            input.bags.sums(self.weights.val(), self.vectors.val());
+        let bags = Tensor::cat(vec![sketch, learned], 1);
         let kinds = input.ties.into_iter().enumerate();
         let sums = kinds.flat_map(|(kind, ties)| {
             self.gated_sums(kind, ties, input.targets, &bags, &log_lengths)

@@ -5,7 +5,7 @@
 
 use burn::prelude::*;
 use burn::tensor::backend::AutodiffBackend;
-use etymon_core::program::Program;
+use etymon_core::program::{Feature, Program};
 use etymon_core::{About, Error, Result};
 use fastrand::Rng;
 use rayon::prelude::*;
@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use super::context::Graph;
 use super::input::Input;
 use super::network::Network;
-use super::vocabulary::Vocabulary;
 use super::{DIMENSIONS, Encoder, Scope};
+use crate::bags::Vocabulary;
 use crate::device::{Cpu, Job};
 use crate::layers::{contrastive_loss, matrix, values};
 use crate::sparse::Sparse;
@@ -30,6 +30,13 @@ pub struct Package {
     pub name: String,
     pub builds: Vec<Build>,
     pub held_out: bool,
+}
+
+impl Package {
+    fn bags(&self) -> Vec<&[Feature]> {
+        let functions = self.builds.iter().flat_map(|build| &build.program.functions);
+        functions.map(|function| function.features.as_slice()).collect()
+    }
 }
 
 pub struct Build {
@@ -70,7 +77,7 @@ pub fn train(
             "needs a training and a validation package, each built at least two ways",
         ));
     }
-    let members: Vec<&Package> = training.packages.iter().map(|entry| entry.package).collect();
+    let members: Vec<_> = training.packages.iter().map(|entry| entry.package.bags()).collect();
     let fewest = recipe.fewest_packages.min(members.len());
     let vocabulary = Vocabulary::count(&members, fewest, recipe.vocabulary, recipe.embedded)
         .about("the corpus")?;

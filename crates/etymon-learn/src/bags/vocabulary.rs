@@ -2,9 +2,8 @@
 //! weighted by its class, as a feature of an unseen package will be.
 
 use bytemuck::{Pod, Zeroable};
+use etymon_core::program::Feature;
 use rustc_hash::{FxHashMap, FxHashSet};
-
-use super::Package;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -41,19 +40,19 @@ impl Vocabulary {
         Ok(Self { entries, embedded, places })
     }
 
-    /// The `size` features that are in the most packages, and in `fewest` at least.
+    /// The `size` features that are in the most packages, and in `fewest` at least. A package is
+    /// given as the features of each of its functions.
     pub fn count(
-        packages: &[&Package],
+        packages: &[Vec<&[Feature]>],
         fewest: usize,
         size: usize,
         embedded: usize,
     ) -> Result<Self, String> {
         let mut counts: FxHashMap<u32, (usize, f32)> = FxHashMap::default();
         for package in packages {
-            let functions = || package.builds.iter().flat_map(|build| &build.program.functions);
-            let share = 1.0 / (functions().count() * packages.len()) as f32;
+            let share = 1.0 / (package.len() * packages.len()) as f32;
             let mut seen = FxHashSet::default();
-            for feature in functions().flat_map(|function| &function.features) {
+            for feature in package.iter().copied().flatten() {
                 let (holders, frequency) = counts.entry(feature.hash).or_default();
                 *holders += usize::from(seen.insert(feature.hash));
                 *frequency += share;
