@@ -4,6 +4,7 @@
 mod device;
 pub mod functions;
 mod layers;
+pub mod pca;
 pub mod ranker;
 mod sparse;
 mod training;

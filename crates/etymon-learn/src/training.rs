@@ -1,4 +1,5 @@
-//! The one training loop: AdamW on a cosine schedule, with validation, checkpoints and resume.
+//! The one training loop: AdamW on a cosine schedule, with validation, early stopping,
+//! checkpoints and resume.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +10,7 @@ use burn::record::{BinBytesRecorder, FullPrecisionSettings, Record, Recorder};
 use burn::tensor::backend::AutodiffBackend;
 use etymon_core::container::{Array, Format};
 use etymon_core::limits::binary::SIDE_FILE_BYTES;
-use etymon_core::progress::Progress;
+use etymon_core::progress::{Measurement, Progress};
 use etymon_core::{About, Error, Result, files};
 use fastrand::Rng;
 use rayon::prelude::*;
@@ -29,6 +30,8 @@ pub struct Schedule {
     pub weight_decay: f32,
     /// Steps between validations. Each also writes a checkpoint.
     pub validate_every: u32,
+    /// Stop once this many validations in a row have not beaten the best.
+    pub patience: Option<std::num::NonZeroU32>,
 }
 
 /// One run of a schedule.
@@ -55,11 +58,15 @@ pub trait Task<B: AutodiffBackend>: Sync {
     fn validate(&self, model: &<Self::Model as AutodiffModule<B>>::InnerModule) -> f64;
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Position {
     identity: String,
     step: u32,
     best_score: Option<f64>,
+    #[serde(default)]
+    validations_since_best: u32,
+    #[serde(default)]
+    history: Vec<Measurement>,
 }
 
 impl Schedule {
@@ -89,7 +96,7 @@ pub fn train<B: AutodiffBackend, T: Task<B>>(
         .with_weight_decay(schedule.weight_decay)
         .init::<B, T::Model>();
     let identity = format!("{schedule:?}, seed {}, {}", run.seed, task.fingerprint());
-    let mut position = Position { identity, step: 0, best_score: None };
+    let mut position = Position { identity, ..Position::default() };
     let mut best = model.clone();
     if let Some(path) = run.checkpoint.as_ref().filter(|path| path.exists()) {
         let records;
@@ -99,6 +106,7 @@ pub fn train<B: AutodiffBackend, T: Task<B>>(
         best = best.load_record(decode(earlier).about(path)?);
         optimiser = optimiser.load_record(decode(moments).about(path)?);
         run.progress.note(&format!("resuming at step {}", position.step));
+        position.history.iter().for_each(|measurement| run.progress.measured(measurement));
     }
     run.progress.stage("training", schedule.steps.into());
     run.progress.advance(position.step.into());
@@ -112,6 +120,10 @@ pub fn train<B: AutodiffBackend, T: Task<B>>(
     };
     let mut losses = Vec::new();
     while position.step < schedule.steps {
+        if schedule.patience.is_some_and(|most| position.validations_since_best >= most.get()) {
+            run.progress.note(&format!("stopping early at step {}", position.step));
+            break;
+        }
         let until_validation = schedule.validate_every - position.step % schedule.validate_every;
         let ahead = until_validation
             .min(schedule.steps - position.step)
@@ -143,7 +155,13 @@ pub fn train<B: AutodiffBackend, T: Task<B>>(
             position.step,
             T::MEASURE
         ));
+        let validation = score.is_finite().then(|| (T::MEASURE.to_owned(), score));
+        let measurement = Measurement { step: position.step, loss, validation };
+        run.progress.measured(&measurement);
+        position.history.push(measurement);
+        position.validations_since_best += 1;
         if position.best_score.is_none_or(|best| score > best) {
+            position.validations_since_best = 0;
             (position.best_score, best) = (Some(score), model.clone());
         }
         if let Some(path) = &run.checkpoint {

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use etymon::train::{self, Corpora, Options, Trained};
+use etymon::Progress;
+use etymon::train::{self, Corpora, Curves, Options, Trained};
 
 use crate::batch::{Tally, write_json_line};
 use crate::options::Format;
@@ -15,6 +16,9 @@ use crate::progress::Bar;
 pub struct Arguments {
     #[command(subcommand)]
     model: Model,
+    /// Draw the loss and the validation score in this SVG file, as the run goes
+    #[arg(long, global = true, value_name = "FILE")]
+    plot: Option<PathBuf>,
     #[arg(long, global = true, value_enum, default_value = "table")]
     format: Format,
 }
@@ -73,7 +77,7 @@ enum Device {
 }
 
 impl Training {
-    fn options<'a>(&'a self, progress: &'a Bar) -> Options<'a> {
+    fn options<'a>(&'a self, progress: &'a dyn Progress) -> Options<'a> {
         let device = match self.device {
             Device::Cpu => train::Device::Cpu,
             Device::Cuda => train::Device::Cuda,
@@ -88,8 +92,7 @@ impl Training {
     }
 }
 
-fn train(model: Model) -> etymon::Result<Trained> {
-    let progress = &Bar::new();
+fn train(model: Model, progress: &dyn Progress) -> etymon::Result<Trained> {
     match &model {
         Model::Functions { corpus, training } => {
             train::functions(corpus, &training.options(progress))
@@ -102,7 +105,10 @@ fn train(model: Model) -> etymon::Result<Trained> {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
-    let trained = train(arguments.model)?;
+    let trained = match arguments.plot {
+        Some(plot) => train(arguments.model, &Curves::new(plot, &Bar::new())?)?,
+        None => train(arguments.model, &Bar::new())?,
+    };
     let out = &mut io::stdout().lock();
     if arguments.format == Format::Json {
         write_json_line(out, &trained)?;

@@ -1,6 +1,7 @@
 //! Trains the models of `identify`, and makes its built-in index. Each step writes into one
 //! folder of models, and reads what the earlier steps left there.
 
+mod curves;
 mod matcher;
 
 use std::collections::BTreeSet;
@@ -15,6 +16,7 @@ use etymon_learn::{Run, functions};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use curves::Curves;
 pub use etymon_learn::Device;
 pub use matcher::{Corpora, matcher};
 

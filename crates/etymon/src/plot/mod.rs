@@ -1,0 +1,10 @@
+//! Pictures of results, as SVG. Text from an input stays text in them.
+
+mod canvas;
+mod charts;
+mod projection;
+mod scatter;
+
+pub use charts::{Chart, Charts};
+pub use projection::{Projection, project};
+pub use scatter::{Point, Scatter};
