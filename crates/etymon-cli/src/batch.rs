@@ -31,6 +31,10 @@ impl Tally {
         result.ok()
     }
 
+    pub fn has_failures(&self) -> bool {
+        self.failed > 0
+    }
+
     pub fn exit_code(&self) -> ExitCode {
         ExitCode::from(match (self.done, self.failed) {
             (_, 0) => 0,

@@ -4,6 +4,7 @@ mod batch;
 mod commands;
 mod options;
 mod progress;
+mod source_options;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
@@ -32,8 +33,10 @@ enum Command {
     Identify(commands::identify::Arguments),
     /// Remember functions with their names, for `identify`
     Index(commands::index::Arguments),
-    /// Print a vector for each function
+    /// Print a vector for each function, file or record
     Embed(commands::embed::Arguments),
+    /// Find the functions or programs that do the same thing
+    Clones(commands::clones::Arguments),
     /// Make data to learn from, with a compiler
     Corpus(commands::corpus::Arguments),
     /// Train a model on a corpus
@@ -50,6 +53,7 @@ fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         Command::Identify(arguments) => commands::identify::run(arguments),
         Command::Index(arguments) => commands::index::run(arguments),
         Command::Embed(arguments) => commands::embed::run(arguments),
+        Command::Clones(arguments) => commands::clones::run(arguments),
         Command::Corpus(arguments) => commands::corpus::run(arguments),
         Command::Train(arguments) => commands::train::run(arguments),
         Command::Eval(task) => commands::eval::run(task),

@@ -30,12 +30,24 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
 
 /// Replaces `path` in one step, so that an interrupted write leaves what was there before.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let mut file = begin(path)?;
+    file.write_all(bytes).about(path)?;
+    finish(file, path)
+}
+
+/// A file that is removed unless it is given to `finish`.
+pub type Unfinished = tempfile::NamedTempFile;
+
+/// `write_atomically` for what is too large to hold in memory.
+pub fn begin(path: &Path) -> Result<Unfinished> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)] // The default of 0600 would ignore the user's umask.
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    let mut file = builder.tempfile_in(folder.unwrap_or(Path::new("."))).about(path)?;
-    file.write_all(bytes).about(path)?;
+    builder.tempfile_in(folder.unwrap_or(Path::new("."))).about(path)
+}
+
+pub fn finish(file: Unfinished, path: &Path) -> Result<()> {
     file.as_file().sync_all().about(path)?;
     file.persist(path).about(path)?;
     Ok(())

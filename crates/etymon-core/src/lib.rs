@@ -7,6 +7,7 @@ pub mod files;
 pub mod limits;
 pub mod program;
 pub mod progress;
+pub mod ranking;
 pub mod symbol;
 pub mod text;
 

@@ -4,6 +4,7 @@
 //! into the flat arrays that the matcher reads. A `Store` is a user's folder of references.
 
 mod catalog;
+mod groups;
 mod merge;
 mod nearest;
 mod reference;
@@ -12,6 +13,7 @@ mod signature;
 mod store;
 
 pub use catalog::{Catalog, Edge, Library, NameId, Symbol, SymbolId};
+pub use groups::{Packed, groups};
 pub use nearest::{NEAREST, Neighbour};
 pub use reference::{Origin, Profile, Reference};
 pub use relations::{Relation, Tie, ties};

@@ -7,6 +7,7 @@ mod device;
 pub mod functions;
 mod layers;
 pub mod plain;
+pub mod pca;
 pub mod ranker;
 pub mod source;
 mod sparse;

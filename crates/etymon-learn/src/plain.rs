@@ -119,6 +119,10 @@ impl Vocabulary {
         self.terms.holders.is_empty()
     }
 
+    pub fn ngrams(&self) -> usize {
+        self.terms.ngrams
+    }
+
     pub fn terms(&self) -> impl Iterator<Item = &str> {
         self.terms.holders.iter().map(|(term, _)| term.as_str())
     }

@@ -2,6 +2,7 @@
 
 mod binary;
 mod cases;
+pub mod clones;
 pub mod corpus;
 pub mod embed;
 pub mod eval;
@@ -9,6 +10,7 @@ pub mod identify;
 pub mod index;
 mod matcher;
 mod models;
+pub mod plot;
 mod samples;
 pub mod train;
 

@@ -1,7 +1,7 @@
 //! The models and the index that are compiled into the program, or a user's retrained ones.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use etymon_binary::DESCRIPTION_VERSION;
 use etymon_core::limits::binary::SIDE_FILE_BYTES;
@@ -33,6 +33,7 @@ macro_rules! asset {
 
 pub(crate) static ENCODER: Asset = asset!("functions.safetensors");
 pub(crate) static MATCHER: Asset = asset!("matcher.safetensors");
+pub(crate) static SOURCE_ENCODER: Asset = asset!("source.safetensors");
 pub(crate) static INDEX: [Asset; 2] =
     [asset!("index-vectors.safetensors"), asset!("index-symbols.safetensors")];
 
@@ -61,6 +62,11 @@ impl Models {
         Encoder::read(&bytes).about(path)
     }
 
+    pub(crate) fn source_encoder(&self) -> Result<etymon_learn::source::Encoder> {
+        let (bytes, path) = self.bytes(&SOURCE_ENCODER)?;
+        etymon_learn::source::Encoder::read(&bytes).about(path)
+    }
+
     pub(crate) fn matcher(&self) -> Result<Ranker> {
         let (bytes, path) = self.bytes(&MATCHER)?;
         Ranker::read(&bytes, EVIDENCE).about(path)
@@ -74,10 +80,6 @@ impl Models {
         });
         Catalog::read(files, &vector_space(encoder), self.folder.is_some()).about(path)
     }
-}
-
-pub(crate) fn read_encoder(path: &Path) -> Result<Encoder> {
-    Encoder::read(&files::read(path, SIDE_FILE_BYTES)?).about(path)
 }
 
 /// Vectors can be compared only if this is the same for both.

@@ -1,58 +1,91 @@
-//! `etymon embed`: a vector for each function.
+//! `etymon embed`: a vector for each function, file or record.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 
+use anyhow::ensure;
 use clap::{Args, ValueEnum};
-use etymon::embed::{DEFAULT_MODEL, Embedder};
+use etymon::embed::{Embedder, Embedding, Event, npy};
 use rayon::prelude::*;
 
 use crate::batch::{Tally, write_json_line};
 use crate::progress::warn;
+use crate::source_options::{ModelOptions, ReadingOptions};
+
+/// Vectors that are printed together, on all threads. Printing costs as much as computing them.
+const PRINTED_TOGETHER: usize = 1024;
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  etymon embed ./server > vectors.jsonl")]
+#[command(after_help = "Examples:
+  etymon embed ./server > vectors.jsonl
+  etymon embed src --npy vectors.npy > rows.jsonl
+  etymon embed records.jsonl --model tfidf --ngrams 2")]
 pub struct Arguments {
-    /// Executables, shared libraries, object files or static archives
-    #[arg(required = true, value_name = "BIN")]
+    /// Binaries, source files, folders of source, or record files
+    #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// A shipped model, or a file from `etymon train functions`
-    #[arg(long, value_name = "NAME_OR_FILE", default_value = DEFAULT_MODEL)]
-    model: PathBuf,
-    /// Leave out callers and neighbours, so that a function has one vector wherever it is linked
+    #[command(flatten)]
+    reading: ReadingOptions,
+    /// In a binary, leave out callers and neighbours, so that a function has one vector wherever it
+    /// is linked
     #[arg(long)]
     no_context: bool,
+    /// Write the vectors to this NumPy file. Each printed line then tells what one row is
+    #[arg(long, value_name = "FILE")]
+    npy: Option<PathBuf>,
     #[arg(long, value_enum, default_value = "jsonl")]
     format: Format,
+    #[command(flatten)]
+    model: ModelOptions,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
-    /// A line for each function
+    /// A line for each vector
     #[value(alias = "json")]
     Jsonl,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let Format::Jsonl = arguments.format;
-    let embedder = Embedder::new(&arguments.model, !arguments.no_context)?;
+    let inputs = arguments.reading.inputs(arguments.paths);
+    let mut matrix = arguments.npy.as_deref().map(npy::Writer::create).transpose()?;
+    let embedder = Embedder::new(&inputs, &arguments.model.into(), !arguments.no_context)?;
     let mut tally = Tally::default();
-    for path in &arguments.paths {
-        let Some(opened) = tally.record(embedder.open(path)) else { continue };
-        warn(path, opened.warnings());
-        for part in opened.embeddings() {
-            // Printing the numbers costs as much as computing them.
-            let texts = part.par_chunks(128).map(|embeddings| {
-                let mut text = Vec::new();
-                embeddings
-                    .iter()
-                    .try_for_each(|embedding| write_json_line(&mut text, embedding))
-                    .map(|()| text)
-            });
-            for text in texts.collect::<io::Result<Vec<_>>>()? {
-                io::stdout().write_all(&text)?;
+    let (mut waiting, mut count) = (Vec::new(), 0);
+    embedder.run(|event| -> anyhow::Result<()> {
+        match event {
+            Event::Warnings(path, warnings) => warn(path, &warnings),
+            Event::Skipped(skipped) if skipped.total() > 0 => eprintln!("warning: {skipped}"),
+            Event::Skipped(_) => {}
+            Event::Embedded(result) => {
+                for mut embedding in tally.record(result).into_iter().flatten() {
+                    if let Some(matrix) = &mut matrix {
+                        matrix.push(&embedding)?;
+                        embedding.vector = Vec::new();
+                    }
+                    waiting.push(embedding);
+                    count += 1;
+                }
             }
         }
+        if waiting.len() >= PRINTED_TOGETHER {
+            print(std::mem::take(&mut waiting))?;
+        }
+        Ok(())
+    })?;
+    ensure!(count > 0 || tally.has_failures(), "found no function; `--per file` embeds whole files");
+    if let Some(matrix) = matrix.filter(|_| count > 0) {
+        matrix.finish()?;
     }
+    print(waiting)?;
     Ok(tally)
+}
+
+fn print(embeddings: Vec<Embedding>) -> io::Result<()> {
+    let texts = embeddings.par_chunks(128).map(|embeddings| {
+        let mut text = Vec::new();
+        embeddings.iter().try_for_each(|it| write_json_line(&mut text, it)).map(|()| text)
+    });
+    texts.collect::<io::Result<Vec<_>>>()?.iter().try_for_each(|text| io::stdout().write_all(text))
 }

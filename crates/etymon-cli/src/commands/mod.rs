@@ -1,5 +1,6 @@
 //! One file per command: its arguments, and the rendering of its result.
 
+pub mod clones;
 pub mod corpus;
 pub mod embed;
 pub mod eval;

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use etymon::train::{self, Corpora, Options, Trained};
+use etymon::Progress;
+use etymon::train::{self, Corpora, Curves, Options, Trained};
 
 use crate::batch::{Tally, write_json_line};
 use crate::options::Format;
@@ -15,6 +16,9 @@ use crate::progress::Bar;
 pub struct Arguments {
     #[command(subcommand)]
     model: Model,
+    /// Draw the loss and the validation score in this SVG file, as the run goes
+    #[arg(long, global = true, value_name = "FILE")]
+    plot: Option<PathBuf>,
     #[arg(long, global = true, value_enum, default_value = "table")]
     format: Format,
 }
@@ -25,6 +29,22 @@ enum Model {
     Functions {
         /// Packages that `etymon corpus binaries` built several ways
         corpus: PathBuf,
+        #[command(flatten)]
+        training: Training,
+    },
+    /// The encoder of source code, for `embed` and `clones`
+    Source {
+        /// A record file, in which those with one `label` do the same thing
+        records: PathBuf,
+        /// Records with other labels, by which the best step is chosen
+        #[arg(long, value_name = "RECORDS")]
+        validation: PathBuf,
+        /// Real code, to learn from edited copies of: a package's folder, or a record file
+        #[arg(long, value_name = "PATH")]
+        real: Vec<PathBuf>,
+        /// Whose the labelled records are, and their licence, for the model's card
+        #[arg(long, value_name = "TEXT")]
+        credit: Option<String>,
         #[command(flatten)]
         training: Training,
     },
@@ -73,7 +93,7 @@ enum Device {
 }
 
 impl Training {
-    fn options<'a>(&'a self, progress: &'a Bar) -> Options<'a> {
+    fn options<'a>(&'a self, progress: &'a dyn Progress) -> Options<'a> {
         let device = match self.device {
             Device::Cpu => train::Device::Cpu,
             Device::Cuda => train::Device::Cuda,
@@ -88,11 +108,14 @@ impl Training {
     }
 }
 
-fn train(model: Model) -> etymon::Result<Trained> {
-    let progress = &Bar::new();
+fn train(model: Model, progress: &dyn Progress) -> etymon::Result<Trained> {
     match &model {
         Model::Functions { corpus, training } => {
             train::functions(corpus, &training.options(progress))
+        }
+        Model::Source { records, validation, real, credit, training } => {
+            let data = train::SourceData { records, validation, real, credit: credit.as_deref() };
+            train::source(&data, &training.options(progress))
         }
         Model::Index { corpus, output } => train::index(corpus, output, progress),
         Model::Matcher { builds, index, wild, training } => {
@@ -102,7 +125,10 @@ fn train(model: Model) -> etymon::Result<Trained> {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
-    let trained = train(arguments.model)?;
+    let trained = match arguments.plot {
+        Some(plot) => train(arguments.model, &Curves::new(plot, &Bar::new())?)?,
+        None => train(arguments.model, &Bar::new())?,
+    };
     let out = &mut io::stdout().lock();
     if arguments.format == Format::Json {
         write_json_line(out, &trained)?;

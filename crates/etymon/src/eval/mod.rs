@@ -1,11 +1,14 @@
 //! Measures the models on the validation packages of a corpus, each beside a plain baseline.
 
+mod clones;
 mod naming;
+mod outside_vectors;
 mod retrieval;
 mod starts;
 
 use serde::Serialize;
 
+pub use clones::{ClonesOptions, clones};
 pub use naming::identify;
 pub use retrieval::functions;
 

@@ -1,7 +1,9 @@
 //! Trains the models of `identify`, and makes its built-in index. Each step writes into one
 //! folder of models, and reads what the earlier steps left there.
 
+mod curves;
 mod matcher;
+mod source;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -15,8 +17,10 @@ use etymon_learn::{Run, functions};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use curves::Curves;
 pub use etymon_learn::Device;
 pub use matcher::{Corpora, matcher};
+pub use source::{SourceData, source};
 
 use crate::models::{self, ENCODER, INDEX};
 use crate::{Models, cases, samples};

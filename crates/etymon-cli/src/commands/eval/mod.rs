@@ -1,11 +1,14 @@
 //! `etymon eval`: one file per kind of input.
 
 mod binaries;
+mod clones;
 
 use crate::batch::Tally;
 
 #[derive(clap::Subcommand)]
 pub enum Task {
+    /// How well vectors of source put together the records that have one label
+    Clones(clones::Arguments),
     /// How often `embed` puts a function nearest to itself, built another way
     Functions(binaries::Functions),
     /// Precision, recall and calibration of `identify`, and its function starts
@@ -14,6 +17,7 @@ pub enum Task {
 
 pub fn run(task: Task) -> anyhow::Result<Tally> {
     match task {
+        Task::Clones(arguments) => clones::run(arguments),
         Task::Functions(arguments) => binaries::functions(arguments),
         Task::Identify(arguments) => binaries::identify(arguments),
     }
