@@ -13,7 +13,7 @@ use crate::ir::{Flow, Role, Step};
 use crate::x86::Steps;
 
 /// Compilers start functions at multiples of this, unless they optimise for size.
-const ALIGNMENT: u64 = 16;
+pub const ALIGNMENT: u64 = 16;
 
 /// The parts of `code` outside `covered`. Both are sorted, and each covered range is in the code.
 pub fn between(code: &[Range<u64>], covered: &[Range<u64>]) -> Vec<Range<u64>> {

@@ -3,6 +3,7 @@
 mod document;
 mod explain;
 mod libraries;
+mod symbols;
 
 use std::path::{Path, PathBuf};
 
