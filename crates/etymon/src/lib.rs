@@ -10,6 +10,7 @@ pub mod index;
 mod matcher;
 mod models;
 mod samples;
+pub mod sources;
 pub mod train;
 
 pub use binary::{Address, Place};

@@ -100,11 +100,7 @@ fn entries(rows: &[Row]) -> Vec<(usize, Option<(u64, String)>)> {
             // `nm` prints a letter for the kind of symbol between the two, and data has no place here.
             let name = match &cells[..] {
                 [_, kind, name] if headed.is_none() && address == 0 && kind.len() == 1 => {
-                    if "TtWwi".contains(kind) {
-                        name
-                    } else {
-                        PLACEHOLDERS[0]
-                    }
+                    if "TtWwi".contains(kind) { name } else { PLACEHOLDERS[0] }
                 }
                 _ => cells.get(name)?,
             };

@@ -1,0 +1,14 @@
+//! Source text to functions, tokens and syntax trees. It knows no files and no models.
+
+mod functions;
+mod languages;
+mod parse;
+mod recovery;
+mod subtokens;
+mod tree;
+
+pub use functions::Function;
+pub use languages::Language;
+pub use parse::{ParseError, parse};
+pub use subtokens::subtokens;
+pub use tree::{Node, Role, Span, Tree};
