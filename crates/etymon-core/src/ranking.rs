@@ -10,14 +10,16 @@ const LEVELS: usize = 1 << 19;
 /// being the number of others with its label. Ties count against it. None if there is no other.
 pub fn average_precision_at_r(query: usize, similarities: &[f32], labels: &[u32]) -> Option<f64> {
     let others = similarities.iter().zip(labels).enumerate().filter(|(place, _)| *place != query);
-    let mut ranked: Vec<(f32, bool)> =
-        others.map(|(_, (&similarity, &label))| (similarity + 0.0, label == labels[query])).collect();
+    let mut ranked: Vec<(f32, bool)> = others
+        .map(|(_, (&similarity, &label))| (similarity + 0.0, label == labels[query]))
+        .collect();
     let r = ranked.iter().filter(|(_, is_same)| *is_same).count();
     let order = |a: &(f32, bool), b: &(f32, bool)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
     ranked.select_nth_unstable_by(r.checked_sub(1)?, order);
     ranked[..r].sort_unstable_by(order);
     let ranks_of_hits = (1..).zip(&ranked[..r]).filter(|(_, (_, is_same))| *is_same);
-    let precisions = (1..).zip(ranks_of_hits).map(|(hits, (rank, _))| f64::from(hits) / f64::from(rank));
+    let precisions =
+        (1..).zip(ranks_of_hits).map(|(hits, (rank, _))| f64::from(hits) / f64::from(rank));
     Some(precisions.sum::<f64>() / r as f64)
 }
 
@@ -59,7 +61,8 @@ impl Pairs {
     pub fn average_precision(&self) -> Option<f64> {
         let (curve, all) = self.curve()?;
         let steps = curve.array_windows().filter(|[from, to]| to.right > from.right);
-        let area = steps.map(|[from, to]| (to.right - from.right) * to.right / (to.right + to.wrong));
+        let area =
+            steps.map(|[from, to]| (to.right - from.right) * to.right / (to.right + to.wrong));
         Some(area.sum::<f64>() / all.right)
     }
 
@@ -76,7 +79,8 @@ impl Pairs {
             let skipped = ((start - from.right) / (to.right - from.right)).max(0.0);
             let wrong = from.wrong + skipped * (to.wrong - from.wrong);
             let from = Accepted { right: from.right.max(start), wrong };
-            (recall_gain(to) - recall_gain(from)) * (precision_gain(from) + precision_gain(to)) / 2.0
+            (recall_gain(to) - recall_gain(from)) * (precision_gain(from) + precision_gain(to))
+                / 2.0
         };
         let steps = curve.array_windows().filter(|[from, to]| to.right > from.right.max(start));
         Some(steps.map(trapezium).sum())
@@ -105,8 +109,16 @@ mod tests {
     #[test]
     fn areas_equal_those_of_other_implementations() {
         let cases: [(&str, &[f32], [f64; 2]); 3] = [
-            ("1101001000", &[0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, -0.5], [0.830_357_1, 0.746_913_6]),
-            ("10110100100", &[0.9, 0.9, 0.9, 0.5, 0.5, 0.2, 0.2, 0.2, 0.0, -0.1, -0.1], [0.597_777_8, 0.375_463_0]),
+            (
+                "1101001000",
+                &[0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, -0.5],
+                [0.830_357_1, 0.746_913_6],
+            ),
+            (
+                "10110100100",
+                &[0.9, 0.9, 0.9, 0.5, 0.5, 0.2, 0.2, 0.2, 0.0, -0.1, -0.1],
+                [0.597_777_8, 0.375_463_0],
+            ),
             ("00101", &[0.9, 0.7, 0.5, 0.3, 0.1], [0.366_666_7, -0.5]),
         ];
         for (truths, cosines, expected) in cases {

@@ -32,7 +32,8 @@ fn dot(a: &[i8], b: &[i8]) -> i32 {
 impl Packed {
     pub fn of(vector: &[f32]) -> Self {
         let largest = vector.iter().fold(f32::MIN_POSITIVE, |largest, x| largest.max(x.abs()));
-        let numbers: Box<[i8]> = vector.iter().map(|x| (x / largest * 127.0).round() as i8).collect();
+        let numbers: Box<[i8]> =
+            vector.iter().map(|x| (x / largest * 127.0).round() as i8).collect();
         let scale = (dot(&numbers, &numbers).max(1) as f32).sqrt().recip();
         Self { signature: Signature::of_any_length(vector), numbers, scale }
     }
@@ -58,7 +59,9 @@ pub fn groups(vectors: &[Packed], threshold: f32) -> Vec<Vec<usize>> {
         (0..vectors.len()).map(|place| (roots.find(place), place)).collect();
     places.sort_unstable();
     let components = places.par_chunk_by(|a, b| a.0 == b.0).filter(|members| members.len() > 1);
-    components.flat_map_iter(|members| search.stars(members.iter().map(|it| it.1).collect())).collect()
+    components
+        .flat_map_iter(|members| search.stars(members.iter().map(|it| it.1).collect()))
+        .collect()
 }
 
 /// Disjoint sets, each known by its lowest member.
@@ -101,7 +104,9 @@ fn join_neighbours(search: &Search, order: &[(u32, u32)], window: usize, roots: 
         for (second, other) in signatures.iter().enumerate().skip(first + 1).take(window) {
             if signature.distance(other) <= search.furthest {
                 let (a, b) = (order[first].1 as usize, order[second].1 as usize);
-                if roots.find(a) != roots.find(b) && vectors[a].cosine(&vectors[b]) >= search.threshold {
+                if roots.find(a) != roots.find(b)
+                    && vectors[a].cosine(&vectors[b]) >= search.threshold
+                {
                     roots.join(a, b);
                 }
             }
@@ -137,7 +142,8 @@ impl Search<'_> {
         }
         let mean = Packed::of(&sum);
         // Rounded, so that two members are equally typical, and the earlier one leads.
-        let typicality = |member: usize| (self.vectors[member].cosine(&mean) * 100.0).round() as i32;
+        let typicality =
+            |member: usize| (self.vectors[member].cosine(&mean) * 100.0).round() as i32;
         let mut members = members;
         if members.len() > 2 {
             members.sort_by_cached_key(|&member| -typicality(member));
@@ -148,7 +154,8 @@ impl Search<'_> {
         for member in members {
             let vector = &self.vectors[member];
             let near = centres.iter().enumerate();
-            let near = near.filter(|(_, centre)| centre.distance(&vector.signature) <= self.furthest);
+            let near =
+                near.filter(|(_, centre)| centre.distance(&vector.signature) <= self.furthest);
             let cosines = near.map(|(star, _)| (star, self.vectors[stars[star][0]].cosine(vector)));
             match cosines.max_by(|a, b| a.1.total_cmp(&b.1)) {
                 Some((star, cosine)) if cosine >= self.threshold => stars[star].push(member),

@@ -47,7 +47,9 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let options = Options {
         model: arguments.model.into(),
-        grouping: arguments.clusters.map_or(Grouping::Threshold(arguments.threshold), Grouping::Clusters),
+        grouping: arguments
+            .clusters
+            .map_or(Grouping::Threshold(arguments.threshold), Grouping::Clusters),
         min_tokens: arguments.min_tokens,
         seed: arguments.seed,
         plot: arguments.plot.map(|path| (path, Projection::Tsne)),
@@ -75,7 +77,13 @@ fn write_table(out: &mut impl Write, found: &Clones) -> io::Result<()> {
             let function = member.location.function.as_ref();
             let name = function.map_or(String::new(), |function| format!("  {}", function.name));
             let place = format!("{}{name}", member.location);
-            writeln!(out, "  {:.2} {:>6} tokens  {}", member.similarity, member.tokens, printable(&place))?;
+            writeln!(
+                out,
+                "  {:.2} {:>6} tokens  {}",
+                member.similarity,
+                member.tokens,
+                printable(&place)
+            )?;
         }
         writeln!(out)?;
     }

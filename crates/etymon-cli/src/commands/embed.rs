@@ -74,7 +74,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         }
         Ok(())
     })?;
-    ensure!(count > 0 || tally.has_failures(), "found no function; `--per file` embeds whole files");
+    ensure!(
+        count > 0 || tally.has_failures(),
+        "found no function; `--per file` embeds whole files"
+    );
     if let Some(matrix) = matrix.filter(|_| count > 0) {
         matrix.finish()?;
     }

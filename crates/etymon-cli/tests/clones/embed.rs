@@ -54,7 +54,10 @@ fn a_record_is_one_vector_and_a_bad_one_costs_only_itself() {
     assert_eq!(run.code, 1);
     assert!(run.errors.contains("records.jsonl: line 2"), "{}", run.errors);
     let found: Vec<Value> = run.out.lines().map(|it| serde_json::from_str(it).unwrap()).collect();
-    assert_eq!(json!([found[0]["id"], found[0]["label"], found[1]["id"]]), json!(["a", 7, "empty"]));
+    assert_eq!(
+        json!([found[0]["id"], found[0]["label"], found[1]["id"]]),
+        json!(["a", 7, "empty"])
+    );
     assert_eq!(vector(&found[0]), vector(&bench.documents("embed original/table.c --per file")[0]));
     assert_eq!(vector(&found[1]), vec![0.0; vector(&found[0]).len()]);
     assert_eq!(bench.run("embed records.jsonl --per function").out.lines().count(), 3);
@@ -75,7 +78,10 @@ fn plain_encodings_count_tokens_and_keep_a_saved_vocabulary() {
     assert_eq!(of_files("a.py b.py --model one-hot --terms 3"), json!([[1, 1, 1], [1, 1, 0]]));
     assert_eq!(of_files("b.py --model counts --ngrams 2"), json!([[1, 1, 1, 1, 1]]));
     bench.write("c.py", "y = z");
-    assert_eq!(of_files("c.py --model ids --vocabulary terms.json --length 4"), json!([[5, 1, 0, 0]]));
+    assert_eq!(
+        of_files("c.py --model ids --vocabulary terms.json --length 4"),
+        json!([[5, 1, 0, 0]])
+    );
     let weighted = of_files("c.py --model tfidf --vocabulary terms.json");
     assert_eq!(weighted, json!([[0.57974, 0.0, 0.0, 0.0, 0.8148]]));
     bench.refuses("embed a.py --model counts --vocabulary a.py", &["a.py", "no vocabulary"]);
@@ -85,12 +91,17 @@ fn plain_encodings_count_tokens_and_keep_a_saved_vocabulary() {
 #[test]
 fn a_numpy_file_has_a_row_for_each_printed_line() {
     let bench = bench();
-    let (printed, rows) = (bench.documents("embed fork"), bench.documents("embed fork --npy out.npy"));
-    assert!(rows.iter().zip(&printed).all(|(a, b)| a["name"] == b["name"] && a["vector"].is_null()));
+    let (printed, rows) =
+        (bench.documents("embed fork"), bench.documents("embed fork --npy out.npy"));
+    assert!(
+        rows.iter().zip(&printed).all(|(a, b)| a["name"] == b["name"] && a["vector"].is_null())
+    );
     let expected: Vec<f32> = printed.iter().flat_map(vector).collect();
     let file = bench.read("out.npy");
     let (header, data) = file.split_at(128);
-    assert!(header.starts_with(b"\x93NUMPY\x01\x00\x76\x00{'descr': '<f4'") && header[127] == b'\n');
+    assert!(
+        header.starts_with(b"\x93NUMPY\x01\x00\x76\x00{'descr': '<f4'") && header[127] == b'\n'
+    );
     assert!(String::from_utf8_lossy(header).contains(&format!("(5, {})", expected.len() / 5)));
     assert_eq!(data.len(), 4 * expected.len());
     let mut numbers = data.as_chunks().0.iter().map(|&it| f32::from_le_bytes(it)).zip(expected);
@@ -112,7 +123,8 @@ fn says_why_nothing_can_be_embedded() {
 #[test]
 fn survives_deep_and_broken_code() {
     let bench = bench();
-    let nested = format!("int f(int x) {{ return {}x{}; }}", "g(-(".repeat(3000), "))".repeat(3000));
+    let nested =
+        format!("int f(int x) {{ return {}x{}; }}", "g(-(".repeat(3000), "))".repeat(3000));
     bench.write("deep.c", nested);
     bench.write("long.py", format!("def f(x):\n  return {}x", "x + ".repeat(5000)));
     let text = String::from_utf8(bench.read("fork/map.c")).unwrap();
@@ -121,6 +133,9 @@ fn survives_deep_and_broken_code() {
         let code: String = text.chars().filter(|_| rng.f32() > 0.05).collect();
         json!({"language": language, "code": code})
     };
-    bench.write("damaged.jsonl", lines(["c", "cpp", "java", "python"].repeat(25).into_iter().map(damaged)));
+    bench.write(
+        "damaged.jsonl",
+        lines(["c", "cpp", "java", "python"].repeat(25).into_iter().map(damaged)),
+    );
     assert_eq!(bench.documents("embed deep.c long.py damaged.jsonl").len(), 102);
 }

@@ -22,7 +22,8 @@ fn scores_outside_vectors_and_the_baseline_as_other_implementations_do() {
     let bench = bench();
     let codes = ["a + b", "a + c + c", "d * b", "d * e", "d * e + a", "b * c"];
     let vectors = [[1.0, 0.1], [2.0, 1.0], [0.2, 3.0], [-1.0, 1.1], [0.5, 0.6], [-1.0, 0.3]];
-    let record = |id: usize| json!({"id": id, "language": "python", "label": id / 3, "code": codes[id]});
+    let record =
+        |id: usize| json!({"id": id, "language": "python", "label": id / 3, "code": codes[id]});
     bench.write("records.jsonl", lines((0..6).map(record)));
     let line = |id: usize| json!({"id": id.to_string(), "vector": vectors[id]});
     bench.write("vectors.jsonl", lines((0..6).rev().map(line)));

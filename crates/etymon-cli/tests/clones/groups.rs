@@ -43,9 +43,14 @@ fn a_function_is_no_clone_of_the_one_that_it_is_in() {
 #[test]
 fn clusters_and_draws_a_map_in_which_names_stay_text() {
     let bench = bench();
-    bench.shell("rm original/*.java original/*.cpp fork/*.java fork/*.cpp; mv fork/map.c 'fork/<b>\x1b.c'");
+    bench.shell(
+        "rm original/*.java original/*.cpp fork/*.java fork/*.cpp; mv fork/map.c 'fork/<b>\x1b.c'",
+    );
     let found = bench.documents("clones original fork --clusters 4 --plot map.svg").remove(0);
-    assert_eq!(names(&found), ["coalesce merge", "map_reserve table_grow", "table_print", "widest"]);
+    assert_eq!(
+        names(&found),
+        ["coalesce merge", "map_reserve table_grow", "table_print", "widest"]
+    );
     let map = String::from_utf8(bench.read("map.svg")).unwrap();
     assert_eq!(map.matches("<circle").count(), 6);
     assert!(map.contains("&lt;b&gt;") && !map.contains("<b>") && !map.contains('\x1b'));

@@ -49,9 +49,9 @@ impl Input {
     ) {
         let mut places: FxHashMap<u32, usize> = FxHashMap::default();
         let mut bag_of = |function: u32| {
-            *places
-                .entry(function)
-                .or_insert_with(|| self.bags.add(vocabulary, &program.functions[function as usize].features))
+            *places.entry(function).or_insert_with(|| {
+                self.bags.add(vocabulary, &program.functions[function as usize].features)
+            })
         };
         let mut found: Vec<Tie> = Vec::new();
         for &target in targets {

@@ -25,7 +25,8 @@ fn report_block(fragments: &Fragments, block: Id, facts: &mut Facts) {
     let Fragments { terms, outline, .. } = fragments;
     let place = outline.places[block];
     let controls = std::iter::successors(place.control, |&it| outline.places[it].control);
-    let nesting = controls.take(NESTING_DEPTH).fold(0, |so_far, it| mix(so_far, terms[it].op as u64));
+    let nesting =
+        controls.take(NESTING_DEPTH).fold(0, |so_far, it| mix(so_far, terms[it].op as u64));
     let mut previous = None;
     for &statement in terms[block].parts.iter().filter(|&&it| !is_incidental(fragments, it)) {
         let pair = |other, view, depth| {
@@ -35,7 +36,10 @@ fn report_block(fragments: &Fragments, block: Id, facts: &mut Facts) {
         if let Some(control) = place.control {
             let branch = u64::from(place.is_in_else);
             facts.add(Class::Guarded, mix(pair(control, View::Shape, 2), branch));
-            let roles = mix(fragments.hash(control, View::Shape, 3), fragments.hash(statement, View::Roles, 1));
+            let roles = mix(
+                fragments.hash(control, View::Shape, 3),
+                fragments.hash(statement, View::Roles, 1),
+            );
             facts.add(Class::GuardedRoles, mix(roles, branch));
         }
         if let Some(previous) = previous {

@@ -44,7 +44,8 @@ pub struct Fragments<'a> {
 
 impl<'a> Fragments<'a> {
     pub fn of(terms: &'a Terms, outline: &'a Outline, variables: &'a Variables) -> Self {
-        let mut this = Self { terms, outline, variables, of_terms: vec![Fragment::default(); terms.len()] };
+        let mut this =
+            Self { terms, outline, variables, of_terms: vec![Fragment::default(); terms.len()] };
         for &id in outline.order.iter().rev() {
             let hashes = this.labels(id).map(|label| [label; DEPTH + 1]);
             let mut fragment = Fragment { hashes, height: 0, size: 1 };
@@ -69,7 +70,9 @@ impl<'a> Fragments<'a> {
         let term = &self.terms[id];
         let (kind, exact) = (mix(term.op as u64, 0), mix(term.op as u64, term.label));
         match (term.op, self.variables.named_by[id]) {
-            (_, Some(variable)) => [kind, mix(kind, self.variables.role(variable, id, self.outline)), kind],
+            (_, Some(variable)) => {
+                [kind, mix(kind, self.variables.role(variable, id, self.outline)), kind]
+            }
             (Op::Number, _) if matches!(term.number(), Some(0.0 | 1.0)) => [exact; 3],
             (Op::Number, _) => [kind, exact, exact],
             (Op::Name | Op::Field | Op::Text | Op::Type, _) => [kind, kind, exact],

@@ -65,7 +65,10 @@ mod tests {
     fn one_thing_has_one_description_however_it_is_spelt() {
         let body = |body: &str| bag(Language::Cpp, &format!("int f(int *a, int n) {{ {body} }}"));
         let alike = [
-            ("int i, s; for (i = 0; i < n; i++) s += a[i];", "int k, t; k = 0; while (n > k) { t = t + *(a + k); ++k; }"),
+            (
+                "int i, s; for (i = 0; i < n; i++) s += a[i];",
+                "int k, t; k = 0; while (n > k) { t = t + *(a + k); ++k; }",
+            ),
             ("if (n % 2 == 0) return 0x10;", "if (!(n % 2)) { return 16; }"),
             ("return a[0] != 'A' && n != 0;", "return n && 65 != a[0];"),
         ];
@@ -78,14 +81,27 @@ mod tests {
     #[test]
     fn renaming_changes_nothing() {
         let programs = [
-            (Language::C, "int AA(char *BB) { int CC = 0; while (BB[CC]) CC++; return CC ? AA(BB + 1) : 0; }"),
-            (Language::Cpp, "int X::AA(const vector<int> &BB) { for (auto &CC : BB) g([](int DD) { return DD; }, CC); }"),
-            (Language::Java, "class X { int AA(int... BB) { try { for (int CC : BB) g(DD -> DD + CC); } catch (E EE) { h(EE); } } }"),
-            (Language::Python, "def AA(BB: int, *CC, DD=1):\n  with g(BB) as EE:\n    FF, GG = [HH for HH in CC]\n  return AA(FF + GG, EE, DD)\n"),
+            (
+                Language::C,
+                "int AA(char *BB) { int CC = 0; while (BB[CC]) CC++; return CC ? AA(BB + 1) : 0; }",
+            ),
+            (
+                Language::Cpp,
+                "int X::AA(const vector<int> &BB) { for (auto &CC : BB) g([](int DD) { return DD; }, CC); }",
+            ),
+            (
+                Language::Java,
+                "class X { int AA(int... BB) { try { for (int CC : BB) g(DD -> DD + CC); } catch (E EE) { h(EE); } } }",
+            ),
+            (
+                Language::Python,
+                "def AA(BB: int, *CC, DD=1):\n  with g(BB) as EE:\n    FF, GG = [HH for HH in CC]\n  return AA(FF + GG, EE, DD)\n",
+            ),
         ];
         for (language, code) in programs {
             let names = ["AA", "BB", "CC", "DD", "EE", "FF", "GG", "HH"];
-            let rename = |code: String, name: &&str| code.replace(name, &format!("my_{}", &name[1..]));
+            let rename =
+                |code: String, name: &&str| code.replace(name, &format!("my_{}", &name[1..]));
             let renamed = names.iter().fold(code.to_owned(), rename);
             assert!(bag(language, code).len() > 20);
             assert_eq!(bag(language, code), bag(language, &renamed), "{language}");

@@ -79,15 +79,23 @@ impl Variables {
             for &id in outline.order.iter().filter(|&&id| terms[id].op == op) {
                 let (parts, scope) = (&terms[id].parts, outline.places[id].function);
                 // Python assigns to several names at once.
-                let names = if terms[parts[0]].op == Op::Other { &terms[parts[0]].parts } else { &parts[..1] };
+                let names = if terms[parts[0]].op == Op::Other {
+                    &terms[parts[0]].parts
+                } else {
+                    &parts[..1]
+                };
                 for name in names.iter().map(|&it| &terms[it]).filter(|it| it.op == Op::Name) {
                     if op == Op::Assign && known.contains_key(&(None, name.label)) {
                         continue;
                     }
                     known.entry((scope, name.label)).or_insert_with(|| {
                         let family = parts.get(1).map(|&it| &terms[it]);
-                        let family = family.filter(|it| it.is(Op::Type, "char") || it.is(Op::Type, "float"));
-                        all.push(Variable { family: family.map_or(0, |it| it.label), ..Variable::default() });
+                        let family =
+                            family.filter(|it| it.is(Op::Type, "char") || it.is(Op::Type, "float"));
+                        all.push(Variable {
+                            family: family.map_or(0, |it| it.label),
+                            ..Variable::default()
+                        });
                         all.len() - 1
                     });
                 }

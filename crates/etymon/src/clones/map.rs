@@ -16,7 +16,8 @@ pub(super) fn draw(all: &Compared, groups: &[Found], projection: Projection) -> 
     }
     let shown = count.min(PLOTTED_POINTS);
     let places = Vec::from_iter((0..shown).map(|number| number * count / shown));
-    let vectors: Vec<Vec<f32>> = places.iter().map(|&it| all.vectors[it].unit_vector().collect()).collect();
+    let vectors: Vec<Vec<f32>> =
+        places.iter().map(|&it| all.vectors[it].unit_vector().collect()).collect();
     let positions = project(&Vec::from_iter(vectors.iter().map(Vec::as_slice)), projection);
     let point = |(place, at): (usize, [f32; 2])| {
         let location = &all.members[place].location;

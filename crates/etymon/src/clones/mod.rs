@@ -100,7 +100,8 @@ pub fn clones(
         Grouping::Threshold(threshold) => all.near_groups(threshold),
         Grouping::Clusters(k) => all.clusters(k, options.seed)?,
     };
-    let copied = |group: &Found| group[1..].iter().map(|it| all.members[it.0].tokens).sum::<usize>();
+    let copied =
+        |group: &Found| group[1..].iter().map(|it| all.members[it.0].tokens).sum::<usize>();
     groups.iter_mut().for_each(|group| group.sort_by(|a, b| b.1.total_cmp(&a.1)));
     groups.sort_by_cached_key(|group| (Reverse(copied(group)), group[0].0));
     if let Some((path, projection)) = &options.plot {
@@ -125,7 +126,12 @@ pub fn clones(
 }
 
 impl Compared {
-    fn of(source: &Source, inputs: &Inputs, model: &SourceModel, min_tokens: usize) -> Result<Self> {
+    fn of(
+        source: &Source,
+        inputs: &Inputs,
+        model: &SourceModel,
+        min_tokens: usize,
+    ) -> Result<Self> {
         let tree = source.parse()?;
         let mut this = Self::default();
         let mut long_enough = Vec::new();
@@ -167,7 +173,8 @@ impl Compared {
         let mut ranked: Vec<(usize, usize)> = group.into_iter().zip(0..).collect();
         ranked.sort_unstable();
         ranked.dedup_by(|inner, outer| {
-            let [(source, nodes), (outer_source, outer_nodes)] = [inner.0, outer.0].map(|it| &self.extents[it]);
+            let [(source, nodes), (outer_source, outer_nodes)] =
+                [inner.0, outer.0].map(|it| &self.extents[it]);
             let is_nested = source == outer_source && outer_nodes.contains(&nodes.start);
             if is_nested && inner.1 < outer.1 {
                 *outer = *inner;
@@ -181,12 +188,16 @@ impl Compared {
     fn clusters(&self, k: usize, seed: u64) -> Result<Vec<Found>> {
         let count = self.vectors.len();
         if !(1..=count.min(CLUSTERS)).contains(&k) {
-            let cause = format!("must be from 1 to {CLUSTERS}, and no more than the {count} things to compare");
+            let cause = format!(
+                "must be from 1 to {CLUSTERS}, and no more than the {count} things to compare"
+            );
             return Err(Error::new("--clusters", cause));
         }
         let rows: Vec<f32> = self.vectors.iter().flat_map(Packed::unit_vector).collect();
         let mut groups = vec![Found::new(); k];
-        for (place, (cluster, cosine)) in k_means(&rows, rows.len() / count, k, seed).into_iter().enumerate() {
+        for (place, (cluster, cosine)) in
+            k_means(&rows, rows.len() / count, k, seed).into_iter().enumerate()
+        {
             groups[cluster].push((place, cosine));
         }
         groups.retain(|group| !group.is_empty());

@@ -69,7 +69,10 @@ impl Inputs {
     }
 
     fn is_source(&self, path: &Path) -> bool {
-        self.language.is_some() || language_of(path).is_some() || is_record_file(path) || path.is_dir()
+        self.language.is_some()
+            || language_of(path).is_some()
+            || is_record_file(path)
+            || path.is_dir()
     }
 }
 
@@ -107,7 +110,9 @@ impl<'a> Embedder<'a> {
         let inputs = self.inputs;
         for paths in inputs.paths.chunk_by(|a, b| inputs.is_source(a) && inputs.is_source(b)) {
             match (&self.source, &self.machine_code) {
-                (Some(model), machine_code) if machine_code.is_none() || inputs.is_source(&paths[0]) => {
+                (Some(model), machine_code)
+                    if machine_code.is_none() || inputs.is_source(&paths[0]) =>
+                {
                     let mut sources = Sources::new(paths, inputs.language);
                     let embed = |source| embed_source(model, &source, inputs.unit);
                     sources.in_parallel(embed).map(Event::Embedded).try_for_each(&mut take)?;
@@ -125,7 +130,9 @@ impl<'a> Embedder<'a> {
         mut take: impl FnMut(Event<'e>) -> Result<(), E>,
     ) -> Result<(), E> {
         let model = match &self.machine_code {
-            _ if self.inputs.unit == Some(Unit::File) => Err("a binary has no vector as a whole; leave out --per"),
+            _ if self.inputs.unit == Some(Unit::File) => {
+                Err("a binary has no vector as a whole; leave out --per")
+            }
             Some(model) if !self.inputs.is_source(path) => Ok(model),
             _ => Err("is source, and the model is one of machine code"),
         };

@@ -72,7 +72,9 @@ fn read(path: &Path) -> Result<Model> {
     let bytes = files::read(path, SIDE_FILE_BYTES)?;
     let model = match kind_of(&bytes).about(path)?.as_str() {
         kind if kind == source::MODEL.kind => source::Encoder::read(&bytes).map(SourceModel::from),
-        _ => return Ok(Model::MachineCode(Box::new(functions::Encoder::read(&bytes).about(path)?))),
+        _ => {
+            return Ok(Model::MachineCode(Box::new(functions::Encoder::read(&bytes).about(path)?)));
+        }
     };
     model.map(Model::Source).about(path)
 }

@@ -41,7 +41,8 @@ impl Writer {
     pub fn finish(self) -> Result<()> {
         let Self { path, file, rows, columns } = self;
         let columns = columns.map_or(0, |(_, length)| length);
-        let fields = format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({rows}, {columns}), }}");
+        let fields =
+            format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({rows}, {columns}), }}");
         let room = HEADER_BYTES - MAGIC.len() - 4;
         let padded = format!("{fields:width$}\n", width = room - 1);
         let header = [MAGIC, &[1, 0], &(room as u16).to_le_bytes(), padded.as_bytes()].concat();
@@ -64,8 +65,12 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Vec<Vec<f32>>, &'static str> {
         return Err("is not a matrix with a row for each record");
     };
     let numbers: Vec<f32> = match header {
-        _ if header.contains("'<f4'") => data.as_chunks().0.iter().map(|&it| f32::from_le_bytes(it)).collect(),
-        _ if header.contains("'<f8'") => data.as_chunks().0.iter().map(|&it| f64::from_le_bytes(it) as f32).collect(),
+        _ if header.contains("'<f4'") => {
+            data.as_chunks().0.iter().map(|&it| f32::from_le_bytes(it)).collect()
+        }
+        _ if header.contains("'<f8'") => {
+            data.as_chunks().0.iter().map(|&it| f64::from_le_bytes(it) as f32).collect()
+        }
         _ => return Err("holds neither float32 nor float64; save it with `.astype('float32')`"),
     };
     if rows.checked_mul(columns) != Some(numbers.len()) {
@@ -73,7 +78,8 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Vec<Vec<f32>>, &'static str> {
     }
     let is_by_columns = header.contains("'fortran_order': True");
     let (down, across) = if is_by_columns { (1, rows) } else { (columns, 1) };
-    let row = |row: usize| (0..columns).map(|column| numbers[row * down + column * across]).collect();
+    let row =
+        |row: usize| (0..columns).map(|column| numbers[row * down + column * across]).collect();
     Ok((0..rows).map(row).collect())
 }
 

@@ -50,7 +50,9 @@ impl<'a> Piece<'a> {
     pub fn all_of(source: &Source, tree: &'a Tree, unit: Option<Unit>) -> Vec<Self> {
         match unit.unwrap_or(if source.record.is_some() { Unit::File } else { Unit::Function }) {
             Unit::File => vec![Self::whole(tree)],
-            Unit::Function => tree.functions().map(|it| Self { tree, function: Some(it) }).collect(),
+            Unit::Function => {
+                tree.functions().map(|it| Self { tree, function: Some(it) }).collect()
+            }
         }
     }
 

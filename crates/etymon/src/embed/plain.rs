@@ -7,8 +7,8 @@ use etymon_core::limits::clones::{DIMENSIONS, NGRAMS};
 use etymon_core::{About, Error, Result, files};
 use etymon_learn::plain::{Census, Selection, Vocabulary, Weighting};
 
-use super::pieces::Piece;
 use super::Inputs;
+use super::pieces::Piece;
 use crate::binary::sha256;
 use crate::sources::Source;
 
@@ -57,13 +57,16 @@ impl Plain {
             ("--terms", options.terms, DIMENSIONS),
             ("--length", options.length, DIMENSIONS),
         ];
-        if let Some((option, _, most)) = sizes.iter().find(|(_, size, most)| !(1..=*most).contains(size)) {
+        if let Some((option, _, most)) =
+            sizes.iter().find(|(_, size, most)| !(1..=*most).contains(size))
+        {
             return Err(Error::new(option, format!("must be from 1 to {most} for `{name}`")));
         }
         let vocabulary = match &options.vocabulary {
             Some(path) => read(path)?,
             None => {
-                let selection = Selection { ngrams: options.ngrams, fewest_documents: 1, size: options.terms };
+                let selection =
+                    Selection { ngrams: options.ngrams, fewest_documents: 1, size: options.terms };
                 count(inputs, selection)
             }
         };

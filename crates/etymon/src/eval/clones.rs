@@ -39,7 +39,8 @@ pub fn clones(
     options: &ClonesOptions,
     mut outcome: impl FnMut(Result<()>),
 ) -> Result<Report> {
-    let inputs = |path: &Path| Inputs { paths: vec![path.into()], language: options.language, unit: None };
+    let inputs =
+        |path: &Path| Inputs { paths: vec![path.into()], language: options.language, unit: None };
     let model = options.vectors.is_none().then(|| options.model.load_for_source(&inputs(path)));
     let model = model.transpose()?;
     let example = |source: Source| {
@@ -52,14 +53,20 @@ pub fn clones(
             id: record.id.clone(),
             label,
             tokens: piece.tokens().into_iter().map(String::from).collect(),
-            vector: model.as_ref().and_then(|model| model.embed(&[piece]).next()).unwrap_or_default(),
+            vector: model
+                .as_ref()
+                .and_then(|model| model.embed(&[piece]).next())
+                .unwrap_or_default(),
         })
     };
     let mut examples = Vec::new();
     for result in inputs(path).sources().in_parallel(example) {
         outcome(result.map(|example| examples.push(example)));
         if examples.len() > EVALUATED_RECORDS {
-            return Err(Error::new(path, format!("has more than the limit of {EVALUATED_RECORDS} records")));
+            return Err(Error::new(
+                path,
+                format!("has more than the limit of {EVALUATED_RECORDS} records"),
+            ));
         }
     }
     let labels = numbered(&examples);
@@ -68,7 +75,9 @@ pub fn clones(
     }
 
     let vectors = match &options.vectors {
-        Some(file) => outside_vectors::read(file, &Vec::from_iter(examples.iter().map(|it| &*it.id)))?,
+        Some(file) => {
+            outside_vectors::read(file, &Vec::from_iter(examples.iter().map(|it| &*it.id)))?
+        }
         None => examples.iter_mut().map(|example| std::mem::take(&mut example.vector)).collect(),
     };
     let vocabulary = match &options.fit {
@@ -83,8 +92,17 @@ pub fn clones(
     let values = Scores::new(&labels).of_dense(vectors);
     let baselines = Scores::new(&labels).of_sparse(&baseline, vocabulary.len());
     let pairs = labels.len() * (labels.len() - 1) / 2;
-    let names = [("MAP@R", labels.len()), ("average precision over pairs", pairs), ("AUPRG over pairs", pairs)];
-    let figure = |(((name, count), value), baseline): (((&str, _), _), _)| Figure { name: name.into(), value, baseline, count };
+    let names = [
+        ("MAP@R", labels.len()),
+        ("average precision over pairs", pairs),
+        ("AUPRG over pairs", pairs),
+    ];
+    let figure = |(((name, count), value), baseline): (((&str, _), _), _)| Figure {
+        name: name.into(),
+        value,
+        baseline,
+        count,
+    };
     let figures = names.into_iter().zip(values).zip(baselines).map(figure).collect();
     Ok(Report::new("clones", "TF-IDF of tokens and of adjacent pairs", figures))
 }

@@ -39,7 +39,8 @@ fn by_id(text: &str, ids: &[&str]) -> Result<Vec<Vec<f32>>, String> {
             return Err(format!("line {number}: the id `{id}` has a vector already"));
         }
     }
-    let vector = |id: &&str| vectors.remove(*id).ok_or(format!("has no vector for the record `{id}`"));
+    let vector =
+        |id: &&str| vectors.remove(*id).ok_or(format!("has no vector for the record `{id}`"));
     ids.iter().map(vector).collect()
 }
 
@@ -53,7 +54,10 @@ fn check(vectors: &[Vec<f32>], ids: &[&str]) -> Result<(), String> {
     }
     for (vector, id) in vectors.iter().zip(ids) {
         if vector.len() != width {
-            return Err(format!("the vector of `{id}` has length {}, and the first {width}", vector.len()));
+            return Err(format!(
+                "the vector of `{id}` has length {}, and the first {width}",
+                vector.len()
+            ));
         }
         if !vector.iter().all(|x| x.is_finite()) {
             return Err(format!("the vector of `{id}` holds a number that is not finite"));

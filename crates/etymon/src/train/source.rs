@@ -66,7 +66,8 @@ fn usable<T>(result: Result<T>, options: &Options) -> Option<T> {
 fn problems(path: &Path, options: &Options) -> Result<Vec<Group>> {
     files::open(path, u64::MAX)?;
     let describe = |source: Source| {
-        let label = source.field("label").ok_or_else(|| source.error("is no record with a `label`"))?;
+        let label =
+            source.field("label").ok_or_else(|| source.error("is no record with a `label`"))?;
         Ok((label, Piece::whole(&source.parse()?).features()))
     };
     let mut groups: BTreeMap<String, Group> = BTreeMap::new();

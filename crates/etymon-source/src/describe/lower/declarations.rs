@@ -35,7 +35,8 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn declaration(&mut self, node: Node<'a>) -> Option<Id> {
         let written_type = node.child("type");
-        let type_name = written_type.and_then(|it| it.span().nodes().find_map(|it| self.type_of(it)));
+        let type_name =
+            written_type.and_then(|it| it.span().nodes().find_map(|it| self.type_of(it)));
         // Java puts an array's brackets after its type.
         let brackets = written_type.and_then(|it| it.child("dimensions"));
         let brackets = brackets.map_or(0, |it| it.text().matches('[').count() as u64);
@@ -48,7 +49,8 @@ impl<'a> Lowering<'a> {
             details.extend(type_name.map(|it| self.terms.repeat(it)));
             let mut last = declarator;
             for step in std::iter::successors(Some(declarator), |&it| inner(it)) {
-                dimensions += u64::from(matches!(step.kind(), "array_declarator" | "pointer_declarator"));
+                dimensions +=
+                    u64::from(matches!(step.kind(), "array_declarator" | "pointer_declarator"));
                 details.extend(self.field(step, "size"));
                 last = step;
             }

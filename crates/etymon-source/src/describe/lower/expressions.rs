@@ -24,7 +24,10 @@ impl<'a> Lowering<'a> {
             "//" => "/",
             other => other,
         };
-        Some(self.stream(operator, left, right).unwrap_or_else(|| self.operation(operator, left, right)))
+        Some(
+            self.stream(operator, left, right)
+                .unwrap_or_else(|| self.operation(operator, left, right)),
+        )
     }
 
     pub(super) fn operation(&mut self, operator: &'a str, left: Id, right: Id) -> Id {

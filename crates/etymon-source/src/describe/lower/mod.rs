@@ -61,7 +61,9 @@ impl<'a> Lowering<'a> {
             return self.token(node);
         }
         let known = match node.kind() {
-            "binary_expression" | "binary_operator" | "boolean_operator"
+            "binary_expression"
+            | "binary_operator"
+            | "boolean_operator"
             | "comparison_operator" => self.binary(node),
             "assignment_expression" | "assignment" | "augmented_assignment" => {
                 self.assignment(node)
@@ -72,7 +74,10 @@ impl<'a> Lowering<'a> {
                 Some(self.terms.add(Op::Index, "", self.parts(node)))
             }
             "field_expression" | "field_access" | "attribute" => self.member(node),
-            "call_expression" | "call" | "method_invocation" | "object_creation_expression"
+            "call_expression"
+            | "call"
+            | "method_invocation"
+            | "object_creation_expression"
             | "new_expression" => self.call(node),
             "cast_expression" => self.field(node, "value"),
             "qualified_identifier" | "template_function" => self.field(node, "name"),
@@ -82,24 +87,48 @@ impl<'a> Lowering<'a> {
                 self.branch(node)
             }
             "case_statement" => self.case(node),
-            "for_statement" | "while_statement" | "do_statement" | "for_range_loop"
-            | "enhanced_for_statement" | "for_in_clause" => self.repetition(node),
+            "for_statement"
+            | "while_statement"
+            | "do_statement"
+            | "for_range_loop"
+            | "enhanced_for_statement"
+            | "for_in_clause" => self.repetition(node),
             "return_statement" | "break_statement" | "continue_statement" | "goto_statement"
             | "throw_statement" | "raise_statement" => self.jump(node),
             "expression_statement" => return self.expression_statement(node),
-            "compound_statement" | "block" | "translation_unit" | "module" | "program"
-            | "comma_expression" | "constructor_body" | "class_body" | "declaration_list"
-            | "field_declaration_list" | "parameter_list" | "formal_parameters"
-            | "switch_statement" | "try_statement" | "labeled_statement" | "preproc_if"
-            | "preproc_ifdef" | "preproc_else" | "ERROR" => Some(self.terms.block(self.parts(node))),
+            "compound_statement"
+            | "block"
+            | "translation_unit"
+            | "module"
+            | "program"
+            | "comma_expression"
+            | "constructor_body"
+            | "class_body"
+            | "declaration_list"
+            | "field_declaration_list"
+            | "parameter_list"
+            | "formal_parameters"
+            | "switch_statement"
+            | "try_statement"
+            | "labeled_statement"
+            | "preproc_if"
+            | "preproc_ifdef"
+            | "preproc_else"
+            | "ERROR" => Some(self.terms.block(self.parts(node))),
 
             "function_definition" | "method_declaration" | "constructor_declaration" => {
                 self.function(node)
             }
             "function_declarator" => return self.field(node, "parameters"),
-            "declaration" | "local_variable_declaration" | "field_declaration"
-            | "parameter_declaration" | "optional_parameter_declaration" | "formal_parameter"
-            | "catch_formal_parameter" | "spread_parameter" | "resource" => {
+            "declaration"
+            | "local_variable_declaration"
+            | "field_declaration"
+            | "parameter_declaration"
+            | "optional_parameter_declaration"
+            | "formal_parameter"
+            | "catch_formal_parameter"
+            | "spread_parameter"
+            | "resource" => {
                 return self.declaration(node);
             }
             "parameters" | "lambda_parameters" | "inferred_parameters" | "as_pattern_target" => {
@@ -108,8 +137,13 @@ impl<'a> Lowering<'a> {
             "sized_type_specifier" | "integral_type" | "floating_point_type" => {
                 Some(self.built_in_type(node.text()))
             }
-            "preproc_include" | "import_statement" | "import_from_statement"
-            | "import_declaration" | "package_declaration" | "using_declaration" | "modifiers"
+            "preproc_include"
+            | "import_statement"
+            | "import_from_statement"
+            | "import_declaration"
+            | "package_declaration"
+            | "using_declaration"
+            | "modifiers"
             | "decorator" => return None,
             _ => None,
         };
