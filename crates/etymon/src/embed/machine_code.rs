@@ -25,11 +25,11 @@ impl MachineCodeModel {
     }
 
     /// In address order, a part at a time.
-    pub fn embed<'a>(
-        &'a self,
-        path: &Path,
-        analysis: &Analysis,
-    ) -> impl Iterator<Item = Vec<Embedding<'a>>> {
+    pub fn embed<'model: 'a, 'a>(
+        &'model self,
+        path: &'a Path,
+        analysis: &'a Analysis,
+    ) -> impl Iterator<Item = Vec<Embedding<'model>>> {
         let functions = &analysis.program.functions;
         let embedder = self.encoder.embedder(&analysis.program, self.scope);
         let embedding = move |(vector, place): (Vec<f32>, usize)| Embedding {

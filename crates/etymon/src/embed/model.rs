@@ -39,7 +39,7 @@ impl ModelChoice {
     /// None if no model was named.
     pub(crate) fn load(&self, inputs: &Inputs) -> Result<Option<Model>> {
         let Some(name) = &self.model else { return Ok(None) };
-        if let Some(&encoding) = ENCODINGS.iter().find(|(known, _)| name == known) {
+        if let Some(&encoding) = ENCODINGS.iter().find(|(known, _)| name.as_os_str() == *known) {
             let plain = Plain::new(encoding, &self.plain, inputs)?;
             let model = SourceModel::one_by_one(plain.id.clone(), move |piece| plain.embed(piece));
             return Ok(Some(Model::Source(model)));

@@ -61,7 +61,7 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Vec<Vec<f32>>, &'static str> {
     let (header, data) = split(bytes).ok_or("its header is damaged")?;
     let shape = header.split(['(', ')']).nth(1).unwrap_or_default().split(',');
     let shape: Vec<usize> = shape.filter_map(|size| size.trim().parse().ok()).collect();
-    let &[rows @ 1.., columns @ 1..] = shape.as_slice() else {
+    let &[rows @ (1..), columns @ (1..)] = shape.as_slice() else {
         return Err("is not a matrix with a row for each record");
     };
     let numbers: Vec<f32> = match header {

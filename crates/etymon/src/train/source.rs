@@ -15,7 +15,7 @@ use crate::models::SOURCE_ENCODER;
 use crate::sources::{Source, Sources};
 
 /// How much of one package is read, so that no large one decides what is commonplace.
-const PACKAGE_BYTES: usize = 300_000;
+const PACKAGE_BYTES: usize = 120_000;
 /// A shorter function has too little left when it is edited.
 const FEWEST_TOKENS: usize = 40;
 
