@@ -1,7 +1,8 @@
 //! Principal components of sparse rows, by subspace iteration, so that no matrix is made dense.
 
 use fastrand::Rng;
-use multiversion::multiversion;
+
+use crate::dense::{add_scaled, dot};
 
 /// The entries of a row that are not zero: column and value. No column comes twice.
 pub type SparseRow = Vec<(u32, f32)>;
@@ -94,17 +95,6 @@ impl Pca {
             sums[1] += f64::from(from_mean - dot(&coordinates, &coordinates));
         }
         sums.map(|sum| sum.max(0.0) / rows.len() as f64)
-    }
-}
-
-fn dot(left: &[f32], right: &[f32]) -> f32 {
-    left.iter().zip(right).map(|(a, b)| a * b).sum()
-}
-
-#[multiversion(targets = "simd")]
-fn add_scaled(sums: &mut [f32], scale: f32, terms: &[f32]) {
-    for (sum, term) in sums.iter_mut().zip(terms) {
-        *sum += scale * term;
     }
 }
 
