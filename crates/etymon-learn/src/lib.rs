@@ -5,6 +5,7 @@ mod device;
 pub mod functions;
 mod layers;
 pub mod pca;
+pub mod plain;
 pub mod ranker;
 mod sparse;
 mod training;
