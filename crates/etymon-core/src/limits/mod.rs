@@ -1,1 +1,3 @@
 //! Every bound on what an input can ask for. `docs/limits.md` lists them for users.
+
+pub mod python;

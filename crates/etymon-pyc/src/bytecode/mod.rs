@@ -1,0 +1,11 @@
+//! The instructions of a code object, as its own version of Python defines them.
+
+mod decode;
+mod exceptions;
+pub(crate) mod table;
+pub(crate) mod tables;
+
+pub use decode::{Instruction, Instructions};
+pub use exceptions::ExceptionRange;
+pub use table::Operand;
+pub use tables::Opcode;

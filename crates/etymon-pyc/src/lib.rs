@@ -1,0 +1,8 @@
+//! CPython bytecode to source. It takes bytes and returns values: it knows no files, models or
+//! processes.
+
+pub mod bytecode;
+mod read;
+
+pub use read::marshal::{self, MarshalError};
+pub use read::{Code, CodeId, Constant, Float, Text, Version, flags};
