@@ -76,3 +76,10 @@ pub fn analyse(bytes: &[u8], hints: &Hints) -> Result<Analysis, Error> {
     let (format, placements, warnings) = (image.format, image.placements, image.warnings);
     Ok(Analysis { program, format, arch: x86::NAME, placements, warnings })
 }
+
+/// The instructions of each function as words, in the order of [`analyse`] without hints.
+pub fn tokens(bytes: &[u8]) -> Result<Vec<String>, Error> {
+    let image = formats::load(bytes)?;
+    let layout = discover::discover(&image)?;
+    Ok(layout.functions.iter().map(|function| x86::sentence(&image, &layout, function)).collect())
+}
