@@ -11,6 +11,7 @@ mod matcher;
 mod models;
 pub mod plot;
 mod samples;
+pub mod sources;
 pub mod train;
 
 pub use binary::{Address, Place};
