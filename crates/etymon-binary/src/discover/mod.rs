@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Error;
 use crate::image::Image;
+use crate::ir::Role;
 use crate::x86;
 
 pub use jump_tables::jump_table;
@@ -167,6 +168,20 @@ pub fn discover(image: &Image) -> Result<Layout, Error> {
     Ok(Layout { functions, references, calls, starts })
 }
 
+/// Assembly often opens its unwind entry before it aligns the function.
+fn past_alignment(image: &Image, range: &Range<u64>) -> Range<u64> {
+    let aligned = range
+        .start
+        .checked_next_multiple_of(gaps::ALIGNMENT)
+        .filter(|&aligned| aligned < range.end);
+    let is_padding = |&end: &u64| {
+        end > range.start
+            && x86::Steps::new(image, &(range.start..end))
+                .all(|step| step.role == Role::Padding && step.end - step.address > 1)
+    };
+    aligned.filter(is_padding).unwrap_or(range.start)..range.end
+}
+
 /// The ranges that symbols and unwind tables give, in order and without overlap, and the starts
 /// of those that cannot be entered by a call.
 fn declared_ranges(image: &Image) -> (Vec<Range<u64>>, FxHashSet<u64>) {
@@ -178,7 +193,7 @@ fn declared_ranges(image: &Image) -> (Vec<Range<u64>>, FxHashSet<u64>) {
         let after = named.partition_point(|range| range.start < address);
         after > 0 && address < named[after - 1].end
     };
-    let unwound = image.unwind.iter().map(|unwind| unwind.range.clone());
+    let unwound = image.unwind.iter().map(|unwind| past_alignment(image, &unwind.range));
     let mut ranges: Vec<_> = unwound.filter(|range| !within_named(range.start)).collect();
     ranges.extend(named);
     ranges.retain(|range| !range.is_empty() && image.is_code(range.start));

@@ -19,12 +19,6 @@ impl Fingerprint {
 
     /// Adds an instruction of the function that lies in `range`.
     pub fn push(&mut self, instruction: &Instruction, step: &Step, range: &std::ops::Range<u64>) {
-        let moves = matches!(instruction.mnemonic(), Mnemonic::Mov | Mnemonic::Lea);
-        let to_register = instruction.op0_kind() == OpKind::Register;
-        // The offset of a thread-local variable, once the linker has made it a constant.
-        let thread_offset = instruction.code() == Code::Mov_rm64_imm32
-            && (-0x1000..0).contains(&instruction.immediate32to64())
-            && instruction.immediate32to64() % 8 == 0;
         match step.flow {
             // A linker pads a relaxed jump with one, but padding amid a function is a patch.
             _ if step.role == Role::Padding && step.end == range.end => {}
@@ -34,12 +28,17 @@ impl Fingerprint {
             Flow::Jump(_) | Flow::Branch(..) | Flow::Call(Some(_)) => {
                 self.add(LEAVES - instruction.mnemonic() as u64 * 2)
             }
-            _ if moves
-                && to_register
-                && instruction.memory_index() == Register::None
-                && (step.reference.is_some() || thread_offset) =>
-            {
-                self.add(TAKES_ADDRESS - instruction.op0_register().full_register() as u64 * 2);
+            _ if may_take_address(instruction, step) => {
+                let mnemonic = if instruction.mnemonic() == Mnemonic::Lea {
+                    Mnemonic::Mov
+                } else {
+                    instruction.mnemonic()
+                };
+                self.add(
+                    TAKES_ADDRESS
+                        ^ (mnemonic as u64) << 32
+                        ^ (instruction.op0_register().full_register() as u64) << 16,
+                );
             }
             _ => self.push_operands(instruction, step),
         }
@@ -71,5 +70,25 @@ impl Fingerprint {
 
     pub fn finish(self) -> u64 {
         self.0
+    }
+}
+
+/// Whether it works on a register and an address, in any of the forms that a linker chooses from:
+/// through a slot, relative, or as a number.
+fn may_take_address(instruction: &Instruction, step: &Step) -> bool {
+    if instruction.op0_kind() != OpKind::Register || instruction.memory_index() != Register::None {
+        return false;
+    }
+    let number = instruction.immediate32to64();
+    match instruction.code() {
+        _ if step.reference.is_some() => {
+            matches!(instruction.memory_base(), Register::None | Register::RIP)
+        }
+        // A weak symbol that is missing, or the offset of a thread-local variable.
+        Code::Mov_rm64_imm32 => (-0x1000..=0).contains(&number) && number % 4 == 0,
+        Code::Cmp_rm64_imm32 | Code::Add_rm64_imm32 => (-0x80..=0).contains(&number),
+        // Where programs are usually linked, a number cannot be told from an address.
+        Code::Mov_r32_imm32 => number == 0 || (0x40_0000..0x100_0000).contains(&number),
+        _ => false,
     }
 }
