@@ -34,6 +34,8 @@ enum Command {
     Index(commands::index::Arguments),
     /// Print a vector for each function
     Embed(commands::embed::Arguments),
+    /// Ask a token model for neighbours, analogies and maps
+    Words(commands::words::Arguments),
     /// Make data to learn from, with a compiler
     Corpus(commands::corpus::Arguments),
     /// Train a model on a corpus
@@ -50,6 +52,7 @@ fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         Command::Identify(arguments) => commands::identify::run(arguments),
         Command::Index(arguments) => commands::index::run(arguments),
         Command::Embed(arguments) => commands::embed::run(arguments),
+        Command::Words(arguments) => commands::words::run(arguments),
         Command::Corpus(arguments) => commands::corpus::run(arguments),
         Command::Train(arguments) => commands::train::run(arguments),
         Command::Eval(task) => commands::eval::run(task),

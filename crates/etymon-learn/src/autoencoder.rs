@@ -104,7 +104,8 @@ impl<B: Sparse> Network<B> {
                 entries.push(value * scale);
             }
         }
-        let first = pattern.with(rows.len(), vector(entries)).times(self.terms.val()) + self.bias.val();
+        let first =
+            pattern.with(rows.len(), vector(entries)).times(self.terms.val()) + self.bias.val();
         match &self.encoder {
             Some(encoder) => encoder.forward(relu(first)),
             None => first,
@@ -142,13 +143,15 @@ impl Header {
         let inputs = [self.vocabulary.len()].into_iter().chain(self.widths.iter().copied());
         let weights: usize = inputs.zip(&self.widths).map(|(from, to)| 2 * from * to).sum();
         if self.vocabulary.is_empty() || weights > AUTOENCODER_WEIGHTS {
-            return Err(format!("an autoencoder has some terms, and at most {AUTOENCODER_WEIGHTS} weights"));
+            return Err(format!(
+                "an autoencoder has some terms, and at most {AUTOENCODER_WEIGHTS} weights"
+            ));
         }
         Ok(())
     }
 
     /// Of unit length, so that long documents do not outweigh the rest.
-    fn row(&self, tokens: &[impl AsRef<str>]) -> SparseVector {
+    fn row(&self, tokens: &[&str]) -> SparseVector {
         let mut row = self.vocabulary.encode(tokens, self.weighting);
         let length = row.iter().map(|(_, value)| value * value).sum::<f32>().sqrt();
         row.iter_mut().for_each(|(_, value)| *value /= length);
@@ -176,7 +179,7 @@ impl Autoencoder {
     }
 
     /// Zeros, if none of the tokens is known.
-    pub fn embed(&self, tokens: &[impl AsRef<str>]) -> Vec<f32> {
+    pub fn embed(&self, tokens: &[&str]) -> Vec<f32> {
         match self.header.row(tokens) {
             row if row.is_empty() => vec![0.0; self.dimensions()],
             row => values(self.network.encode(&[&row])),
@@ -195,7 +198,8 @@ impl Autoencoder {
             let part = FxBuildHasher.hash_one(tokens(line)) as usize % PARTS;
             parts[part.min(2)].push(line);
         }
-        let selection = Selection { ngrams: recipe.ngrams, fewest_documents: 2, size: recipe.vocabulary };
+        let selection =
+            Selection { ngrams: recipe.ngrams, fewest_documents: 2, size: recipe.vocabulary };
         let header = Header {
             vocabulary: Vocabulary::count(parts[2].iter().map(|&line| tokens(line)), selection),
             weighting: recipe.weighting,
@@ -207,17 +211,25 @@ impl Autoencoder {
             rows.filter(|row| !row.is_empty()).collect::<Vec<_>>()
         });
         if [&test, &validation, &training].iter().any(|rows| rows.is_empty()) {
-            return Err("has too few lines that share words, to train on some and hold some out").about(name);
+            return Err("has too few lines that share words, to train on some and hold some out")
+                .about(name);
         }
         header.check().about("the recipe")?;
         Rng::with_seed(0).shuffle(&mut validation);
         validation.truncate(VALIDATION_ROWS);
 
         let schedule = &recipe.schedule;
-        let task = Rebuilding { header: &header, training: &training, validation: &validation, schedule, run };
+        let task = Rebuilding {
+            header: &header,
+            training: &training,
+            validation: &validation,
+            schedule,
+            run,
+        };
         let network = run.device.run(&task)?.applied_to(Network::<Cpu>::new(&header, 0));
         run.progress.note("fitting PCA to compare with");
-        let [mean, pca] = Pca::fit(&training, header.vocabulary.len(), recipe.dimensions).errors(&test);
+        let [mean, pca] =
+            Pca::fit(&training, header.vocabulary.len(), recipe.dimensions).errors(&test);
         let errors = Errors { autoencoder: network.measure(&test), pca, mean, rows: test.len() };
         Ok((Self { id: String::new(), header, network }, errors))
     }

@@ -6,7 +6,8 @@ const LANES: usize = 16;
 
 #[multiversion(targets = "simd")]
 pub fn dot(left: &[f32], right: &[f32]) -> f32 {
-    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
+    let ((left, left_rest), (right, right_rest)) =
+        (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
     // Separate sums, since the compiler may not reorder one.
     let mut sums = [0.0; LANES];
     for (left, right) in left.iter().zip(right) {

@@ -1,6 +1,8 @@
 //! Layers, one module per architecture, one training loop, and model files. It knows no input
 //! format, and no other crate sees the tensor framework.
 
+pub mod autoencoder;
+mod dense;
 mod device;
 pub mod functions;
 mod layers;
@@ -10,6 +12,7 @@ pub mod ranker;
 mod sparse;
 mod training;
 mod weights;
+pub mod word2vec;
 
 pub use device::Device;
 pub use training::{Run, Schedule};

@@ -3,9 +3,7 @@
 use fastrand::Rng;
 
 use crate::dense::{add_scaled, dot};
-
-/// The entries of a row that are not zero: column and value. No column comes twice.
-pub type SparseRow = Vec<(u32, f32)>;
+use crate::plain::SparseVector;
 
 const MOST_ITERATIONS: usize = 200;
 /// The search ends when a round adds less than this share to the variance that is kept.
@@ -21,7 +19,7 @@ pub struct Pca {
 
 impl Pca {
     /// The first `components`, at least one, of rows whose columns are below `width`.
-    pub fn fit(rows: &[SparseRow], width: usize, components: usize) -> Self {
+    pub fn fit(rows: &[SparseVector], width: usize, components: usize) -> Self {
         let mut mean = vec![0.0; width];
         for &(column, value) in rows.iter().flatten() {
             mean[column as usize] += value / rows.len() as f32;
@@ -75,7 +73,7 @@ impl Pca {
         self.axes = directions;
     }
 
-    pub fn project(&self, row: &SparseRow) -> Vec<f32> {
+    pub fn project(&self, row: &SparseVector) -> Vec<f32> {
         let mut coordinates: Vec<f32> = self.centre.iter().map(|number| -number).collect();
         for &(column, value) in row {
             add_scaled(&mut coordinates, value, &self.axes[column as usize * self.centre.len()..]);
@@ -84,7 +82,7 @@ impl Pca {
     }
 
     /// The mean squared distance of `rows` from the mean, and from their reconstructions.
-    pub fn errors(&self, rows: &[SparseRow]) -> [f64; 2] {
+    pub fn errors(&self, rows: &[SparseVector]) -> [f64; 2] {
         let squared_mean = dot(&self.mean, &self.mean);
         let mut sums = [0.0; 2];
         for row in rows {
@@ -103,7 +101,7 @@ mod tests {
     use super::*;
 
     /// Around (5, 5, 5), with variances 4.5 along (0.6, 0.8, 0) and 0.5 along (0, 0, 1).
-    fn cross() -> Vec<SparseRow> {
+    fn cross() -> Vec<SparseVector> {
         let rows = [[6.8, 7.4, 5.0], [3.2, 2.6, 5.0], [5.0, 5.0, 6.0], [5.0, 5.0, 4.0]];
         rows.map(|row| (0..).zip(row).collect()).into()
     }

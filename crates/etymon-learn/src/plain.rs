@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 /// The places and values of a vector's entries that are not zero, in order of place.
 pub type SparseVector = Vec<(u32, f32)>;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Weighting {
     /// 1 for each term that occurs.
     OneHot,

@@ -12,7 +12,9 @@ mod models;
 pub mod plot;
 mod samples;
 pub mod sources;
+pub mod tokens;
 pub mod train;
+pub mod words;
 
 pub use binary::{Address, Place};
 pub use etymon_core::progress::{Progress, Silent};

@@ -3,6 +3,7 @@
 mod fingerprint;
 mod lower;
 mod operands;
+mod tokens;
 mod vector;
 
 use std::ops::Range;
@@ -16,6 +17,7 @@ use crate::ir::{Condition, Flow, Role, Step};
 
 pub use fingerprint::Fingerprint;
 pub use lower::Lowering;
+pub use tokens::sentence;
 
 pub const NAME: &str = "x86_64";
 

@@ -87,10 +87,13 @@ fn write_memory(words: &mut String, instruction: &Instruction, step: &Step) -> s
         64 => "zmmword ",
         _ => "",
     });
-    let offset = ["-n", "", "+n"][((instruction.memory_displacement64() as i64).signum() + 1) as usize];
+    let offset =
+        ["-n", "", "+n"][((instruction.memory_displacement64() as i64).signum() + 1) as usize];
     match instruction.memory_base() {
         _ if instruction.segment_prefix() == Register::FS => words.push_str("[<thread>] "),
-        Register::RIP | Register::None if step.reference.is_some() => words.push_str("[<address>] "),
+        Register::RIP | Register::None if step.reference.is_some() => {
+            words.push_str("[<address>] ")
+        }
         Register::None => {}
         base => write!(words, "[{base:?}{offset}] ")?,
     }

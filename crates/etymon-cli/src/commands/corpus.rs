@@ -18,6 +18,8 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 enum Kind {
+    /// Print source, machine code, bytecode or text as tokens, a sentence a line
+    Tokens(super::tokens::Arguments),
     /// Fetch pinned packages, and build each several ways or take its ready files
     Binaries(Binaries),
 }
@@ -55,7 +57,13 @@ enum Format {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
-    let Kind::Binaries(arguments) = arguments.kind;
+    match arguments.kind {
+        Kind::Tokens(arguments) => super::tokens::run(arguments),
+        Kind::Binaries(arguments) => build_binaries(arguments),
+    }
+}
+
+fn build_binaries(arguments: Binaries) -> anyhow::Result<Tally> {
     let options = Options {
         manifest: arguments.manifest,
         cache: arguments.cache.unwrap_or_else(|| arguments.output.join(".cache")),

@@ -5,4 +5,7 @@ pub mod embed;
 pub mod eval;
 pub mod identify;
 pub mod index;
+mod tokens;
 pub mod train;
+mod word2vec;
+pub mod words;

@@ -25,6 +25,21 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 enum Model {
+    /// A vector for each word
+    Word2vec(super::word2vec::Arguments),
+    /// Short dense vectors from counts of tokens, measured beside PCA
+    Autoencoder {
+        /// A document a line, as `etymon corpus tokens` writes it
+        corpus: PathBuf,
+        /// The length of a vector [default: the recipe's]
+        #[arg(long, value_name = "N")]
+        dim: Option<usize>,
+        /// Make it deep, with these layers on each side of the vector, such as 256,128
+        #[arg(long, value_name = "WIDTHS", value_delimiter = ',')]
+        hidden: Option<Vec<usize>>,
+        #[command(flatten)]
+        training: Training,
+    },
     /// The encoder of machine-code functions
     Functions {
         /// Packages that `etymon corpus binaries` built several ways
@@ -94,6 +109,11 @@ impl Training {
 
 fn train(model: Model, progress: &dyn Progress) -> etymon::Result<Trained> {
     match &model {
+        Model::Word2vec(arguments) => super::word2vec::train(arguments, progress),
+        Model::Autoencoder { corpus, dim, hidden, training } => {
+            let sizes = train::Sizes { dimensions: *dim, hidden: hidden.clone() };
+            train::autoencoder(corpus, sizes, &training.options(progress))
+        }
         Model::Functions { corpus, training } => {
             train::functions(corpus, &training.options(progress))
         }

@@ -12,8 +12,10 @@ use crate::batch::{Tally, write_json_line};
 use crate::options::Format;
 
 #[derive(Args)]
-#[command(after_help = "Examples:\n  etymon words similar malloc\n  etymon words analogy rax eax rbx\n  \
-                        etymon words plot --pair rax eax --pair rbx ebx -o registers.svg")]
+#[command(
+    after_help = "Examples:\n  etymon words similar malloc\n  etymon words analogy rax eax rbx\n  \
+                        etymon words plot --pair rax eax --pair rbx ebx -o registers.svg"
+)]
 pub struct Arguments {
     #[command(subcommand)]
     question: Question,
@@ -100,10 +102,16 @@ pub fn run(Arguments { question, model, format }: Arguments) -> anyhow::Result<T
                 Method::Tsne => Projection::Tsne,
             };
             let pairs = pairs.as_chunks().0.to_vec();
-            let drawn = model.plot(&Selection { words, neighbours, pairs, commonest }, projection, &output)?;
+            let drawn = model.plot(
+                &Selection { words, neighbours, pairs, commonest },
+                projection,
+                &output,
+            )?;
             match format {
                 Format::Json => write_json_line(out, &drawn)?,
-                Format::Table => writeln!(out, "drew {} words in {}", drawn.points.len(), output.display())?,
+                Format::Table => {
+                    writeln!(out, "drew {} words in {}", drawn.points.len(), output.display())?
+                }
             }
         }
         Question::Info if format == Format::Json => write_json_line(out, &model.describe())?,
@@ -112,17 +120,28 @@ pub fn run(Arguments { question, model, format }: Arguments) -> anyhow::Result<T
             if about.card.is_empty() {
                 writeln!(out, "{} words in {} dimensions.", about.words, about.dimensions)?;
             }
-            about.card.trim_end().lines().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
+            about
+                .card
+                .trim_end()
+                .lines()
+                .try_for_each(|line| writeln!(out, "{}", printable(line)))?;
         }
     }
     Ok(Tally::success())
 }
 
-fn write_neighbours(out: &mut impl Write, heading: &str, found: &Neighbours, format: Format) -> io::Result<()> {
+fn write_neighbours(
+    out: &mut impl Write,
+    heading: &str,
+    found: &Neighbours,
+    format: Format,
+) -> io::Result<()> {
     if format == Format::Json {
         return write_json_line(out, found);
     }
     writeln!(out, "{}", printable(heading))?;
-    let write = |Neighbour { word, cosine }: &Neighbour| writeln!(out, "{cosine:>7.3}  {}", printable(word));
+    let write = |Neighbour { word, cosine }: &Neighbour| {
+        writeln!(out, "{cosine:>7.3}  {}", printable(word))
+    };
     found.neighbours.iter().try_for_each(write)
 }

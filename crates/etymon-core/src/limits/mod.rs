@@ -3,3 +3,4 @@
 pub mod binary;
 pub mod python;
 pub mod source;
+pub mod words;

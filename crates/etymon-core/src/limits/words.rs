@@ -11,5 +11,7 @@ pub const SAMPLES: usize = 1000;
 pub const TEXT_BYTES: u64 = 1 << 30;
 pub const QUESTIONS: usize = 1_000_000;
 pub const PLOTTED_WORDS: usize = 10_000;
+/// The longest run of tokens that an autoencoder counts.
+pub const NGRAMS: usize = 8;
 pub const AUTOENCODER_LAYERS: usize = 6;
 pub const AUTOENCODER_WEIGHTS: usize = 1 << 28;

@@ -80,7 +80,7 @@ impl Settings {
 /// Returns the vectors, the commonest word's first, and the number of words in the corpus.
 /// With one thread, a seed always gives the same vectors.
 pub fn train(
-    corpus: &impl Corpus,
+    corpus: &dyn Corpus,
     settings: &Settings,
     progress: &dyn Progress,
 ) -> Result<(Vectors, u64)> {

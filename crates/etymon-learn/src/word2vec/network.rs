@@ -73,7 +73,8 @@ impl Network {
         let width = dimensions.div_ceil(LANES);
         let mut inputs = Table::zeros(words, width)?;
         for row in inputs.blocks.chunks_mut(width) {
-            let numbers = row.iter_mut().flat_map(|block| &mut block.0.get_mut().0).take(dimensions);
+            let numbers =
+                row.iter_mut().flat_map(|block| &mut block.0.get_mut().0).take(dimensions);
             numbers.for_each(|number| *number = (2.0 * rng.f32() - 1.0) / dimensions as f32);
         }
         let mut curve = from_fn(|point| {

@@ -47,7 +47,7 @@ impl Census {
 
 impl Vocabulary {
     pub fn count(
-        corpus: &impl Corpus,
+        corpus: &dyn Corpus,
         settings: &Settings,
         progress: &dyn Progress,
     ) -> Result<Self> {
@@ -66,7 +66,8 @@ impl Vocabulary {
             census.total += share.total;
         }
 
-        let mut kept = Vec::from_iter(census.counts.into_iter().filter(|it| it.1 >= settings.min_count));
+        let mut kept =
+            Vec::from_iter(census.counts.into_iter().filter(|it| it.1 >= settings.min_count));
         kept.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
         kept.truncate(settings.max_words.unwrap_or(usize::MAX));
         if kept.len() < 2 {
@@ -99,7 +100,9 @@ impl Vocabulary {
     /// Leaves in `sentence` the places of the words of `line` that survive subsampling.
     pub fn sample(&self, line: &str, rng: &mut Rng, sentence: &mut Vec<u32>) {
         sentence.clear();
-        for &(place, survival) in line.split_ascii_whitespace().filter_map(|it| self.entries.get(it)) {
+        for &(place, survival) in
+            line.split_ascii_whitespace().filter_map(|it| self.entries.get(it))
+        {
             // A branch on chance would be mispredicted for every other word.
             sentence.push(place);
             sentence.truncate(sentence.len() - usize::from(rng.u32(..) > survival));

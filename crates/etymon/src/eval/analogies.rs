@@ -37,7 +37,9 @@ fn parse(text: &str) -> Result<Vec<Section<'_>>, String> {
             [a, b, c, d] => section.questions.push([a, b, c, d]),
             [c, d] => {
                 // The answer is never one of the question's words, so such pairs make no question.
-                for &[a, b] in section.pairs.iter().filter(|it| !it.contains(&c) && !it.contains(&d)) {
+                for &[a, b] in
+                    section.pairs.iter().filter(|it| !it.contains(&c) && !it.contains(&d))
+                {
                     section.questions.extend([[a, b, c, d], [c, d, a, b]]);
                 }
                 section.pairs.push([c, d]);
@@ -45,7 +47,9 @@ fn parse(text: &str) -> Result<Vec<Section<'_>>, String> {
             _ => return Err(format!("line {number}: is not `: SECTION`, two words or four")),
         }
         if earlier + section.questions.len() + section.pairs.len().pow(2) > 2 * QUESTIONS {
-            return Err(format!("line {number}: makes more than the limit of {QUESTIONS} questions"));
+            return Err(format!(
+                "line {number}: makes more than the limit of {QUESTIONS} questions"
+            ));
         }
     }
     sections.push(section);
@@ -73,7 +77,8 @@ pub fn analogies(model: &Model, questions: Option<&Path>) -> Result<Report> {
     let name = questions.unwrap_or(Path::new("the shipped questions"));
     let (mut figures, mut all, mut asked) = (Vec::new(), Vec::new(), 0);
     for Section { name, questions, .. } in parse(&text).about(name)? {
-        let answers: Vec<_> = questions.par_iter().filter_map(|it| answer(&model.vectors, it)).collect();
+        let answers: Vec<_> =
+            questions.par_iter().filter_map(|it| answer(&model.vectors, it)).collect();
         figures.push(figure(name, &answers));
         all.extend(answers);
         asked += questions.len();
@@ -83,6 +88,11 @@ pub fn analogies(model: &Model, questions: Option<&Path>) -> Result<Report> {
     }
     figures.push(figure("all", &all));
     let value = share(all.len(), asked);
-    figures.push(Figure { name: "questions with known words".into(), value, baseline: None, count: asked });
+    figures.push(Figure {
+        name: "questions with known words".into(),
+        value,
+        baseline: None,
+        count: asked,
+    });
     Ok(Report::new("analogies", BASELINE, figures))
 }

@@ -1,11 +1,13 @@
 //! Measures the models on the validation packages of a corpus, each beside a plain baseline.
 
+mod analogies;
 mod naming;
 mod retrieval;
 mod starts;
 
 use serde::Serialize;
 
+pub use analogies::analogies;
 pub use naming::identify;
 pub use retrieval::functions;
 

@@ -1,6 +1,7 @@
 //! From vectors to places on a plane.
 
-use etymon_learn::pca::{Pca, SparseRow};
+use etymon_learn::pca::Pca;
+use etymon_learn::plain::SparseVector;
 
 const PERPLEXITY: f32 = 30.0;
 const TSNE_EPOCHS: usize = 600;
@@ -23,7 +24,7 @@ pub fn project(vectors: &[&[f32]], projection: Projection) -> Vec<[f32; 2]> {
     };
     let vectors: Vec<Vec<f32>> = vectors.iter().map(unit).collect();
     let sparse = |vector: &Vec<f32>| (0..).zip(vector.iter().copied()).collect();
-    let rows: Vec<SparseRow> = vectors.iter().map(sparse).collect();
+    let rows: Vec<SparseVector> = vectors.iter().map(sparse).collect();
     let pca = Pca::fit(&rows, vectors.first().map_or(0, Vec::len), 2);
     let mut places: Vec<f32> = rows.iter().flat_map(|row| pca.project(row)).collect();
     if projection == Projection::Tsne && vectors.len() >= FEWEST_FOR_TSNE {

@@ -16,7 +16,8 @@ const HEADER_BYTES: usize = 16;
 /// One for each code object.
 pub fn sentences(path: &Path) -> Result<Vec<Sentence>> {
     let bytes = files::read(path, TEXT_BYTES)?;
-    let version = bytes.first_chunk().and_then(|&magic| Version::from_magic(u16::from_le_bytes(magic)));
+    let version =
+        bytes.first_chunk().and_then(|&magic| Version::from_magic(u16::from_le_bytes(magic)));
     let (version, data) = (version.zip(bytes.get(HEADER_BYTES..)))
         .ok_or("is not bytecode of a supported version of CPython")
         .about(path)?;
@@ -28,10 +29,7 @@ pub fn sentences(path: &Path) -> Result<Vec<Sentence>> {
         let origin = json!({"path": path.to_string_lossy(), "line": code.first_line, "name": name});
         let words = code.instructions().flat_map(|instruction| {
             let opcode = Cow::from(format!("{:?}", instruction.opcode));
-            operands(code, instruction).into_iter().flatten().fold(vec![opcode], |mut words, word| {
-                words.push(word);
-                words
-            })
+            [opcode].into_iter().chain(operands(code, instruction).into_iter().flatten())
         });
         sentences.extend(Sentence::new(origin, words));
         pending.extend(Vec::from_iter(code.children()).into_iter().rev());

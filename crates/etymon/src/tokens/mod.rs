@@ -83,7 +83,9 @@ pub fn read<E>(
         let sentences: fn(&Path) -> Result<Vec<Sentence>> = match kind {
             Some(Kind::Source) => {
                 let mut sources = Sources::new(paths, None);
-                sources.in_parallel(|it| source::sentences(&it, options)).try_for_each(&mut take)?;
+                sources
+                    .in_parallel(|it| source::sentences(&it, options))
+                    .try_for_each(&mut take)?;
                 note_skipped(sources.skipped);
                 continue;
             }
@@ -91,7 +93,8 @@ pub fn read<E>(
             Some(Kind::Bytecode) => bytecode::sentences,
             Some(Kind::Text) => prose,
             None => |path| {
-                let cause = "is not known as source, records, machine code, bytecode or text; try --kind";
+                let cause =
+                    "is not known as source, records, machine code, bytecode or text; try --kind";
                 Err(Error::new(path, cause))
             },
         };

@@ -1,10 +1,12 @@
 //! Trains the models of `identify`, and makes its built-in index. Each step writes into one
 //! folder of models, and reads what the earlier steps left there.
 
+mod autoencoder;
 mod curves;
 mod matcher;
+mod word2vec;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -16,9 +18,12 @@ use etymon_learn::{Run, functions};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use autoencoder::{Sizes, autoencoder};
 pub use curves::Curves;
 pub use etymon_learn::Device;
+pub use etymon_learn::word2vec::{Architecture, Settings};
 pub use matcher::{Corpora, matcher};
+pub use word2vec::word2vec;
 
 use crate::models::{self, ENCODER, INDEX};
 use crate::{Models, cases, samples};
@@ -39,6 +44,15 @@ pub struct Trained {
     pub files: Vec<PathBuf>,
     /// What the files are, what they were made from, and how they validated.
     pub card: String,
+    /// Numbers from the run, for programs.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub figures: BTreeMap<&'static str, f64>,
+}
+
+impl Trained {
+    fn new(files: Vec<PathBuf>, card: String) -> Self {
+        Self { schema: "etymon.train/1", files, card, figures: BTreeMap::new() }
+    }
 }
 
 impl Options<'_> {
@@ -70,7 +84,7 @@ fn finish(folder: &Path, results: &[(&str, &[u8])], runs: &[Run], card: String) 
     for checkpoint in runs.iter().filter_map(|run| run.checkpoint.as_ref()) {
         fs::remove_file(checkpoint).about(checkpoint)?;
     }
-    Ok(Trained { schema: "etymon.train/1", files, card })
+    Ok(Trained::new(files, card))
 }
 
 /// The packages of a corpus with their licences, by split.

@@ -74,7 +74,9 @@ impl Corpus for SentenceFile<'_> {
         let Range { start, end } = self.parts[part];
         let mut bytes = vec![0; (end - start) as usize];
         let mut file = File::open(self.path).about(self.path)?;
-        file.seek(SeekFrom::Start(start)).and_then(|_| file.read_exact(&mut bytes)).about(self.path)?;
+        file.seek(SeekFrom::Start(start))
+            .and_then(|_| file.read_exact(&mut bytes))
+            .about(self.path)?;
         Ok(UTF_8.decode_without_bom_handling(&bytes).0.into_owned())
     }
 }
@@ -92,7 +94,8 @@ pub fn word2vec(
     settings.check()?;
     let credits = credits.map(read_text).transpose()?.unwrap_or_default();
     check_output(corpus, output)?;
-    let (mut vectors, corpus_words) = word2vec::train(&SentenceFile::open(corpus)?, settings, progress)?;
+    let (mut vectors, corpus_words) =
+        word2vec::train(&SentenceFile::open(corpus)?, settings, progress)?;
     vectors.card = format!(
         "word2vec: {} words in {} dimensions, from a corpus of {corpus_words}.\n\n{settings:?}\n\n{credits}",
         vectors.words().len(),

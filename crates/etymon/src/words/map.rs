@@ -52,18 +52,29 @@ impl Chosen {
 
 impl Model {
     /// Writes an SVG file.
-    pub fn plot(&self, selection: &Selection, projection: Projection, output: &Path) -> Result<Drawn> {
+    pub fn plot(
+        &self,
+        selection: &Selection,
+        projection: Projection,
+        output: &Path,
+    ) -> Result<Drawn> {
         let Selection { words, neighbours, pairs, commonest } = selection;
         let known = self.vectors.words();
         let nothing_asked = words.is_empty() && pairs.is_empty();
-        let commonest = commonest.unwrap_or(if nothing_asked { COMMONEST } else { 0 }).min(known.len());
-        if commonest + 2 * pairs.len() + words.len() * (1 + known.len().min(*neighbours)) > PLOTTED_WORDS {
+        let commonest =
+            commonest.unwrap_or(if nothing_asked { COMMONEST } else { 0 }).min(known.len());
+        if commonest + 2 * pairs.len() + words.len() * (1 + known.len().min(*neighbours))
+            > PLOTTED_WORDS
+        {
             return Err(Error::new(output, format!("a map holds at most {PLOTTED_WORDS} words")));
         }
 
         let (mut chosen, mut arrows) = (Chosen::default(), Vec::new());
         for [from, to] in pairs {
-            arrows.push([chosen.add(self.place(from)?, Some(0)), chosen.add(self.place(to)?, Some(1))]);
+            arrows.push([
+                chosen.add(self.place(from)?, Some(0)),
+                chosen.add(self.place(to)?, Some(1)),
+            ]);
         }
         let groups = || words.iter().zip(if pairs.is_empty() { 0 } else { 2 }..);
         for (word, group) in groups() {
@@ -87,6 +98,9 @@ impl Model {
         let scatter = Scatter { title, points, arrows, hide_labels: false };
         scatter.write(output)?;
         let drawn = |Point { at: [x, y], label, .. }| DrawnWord { word: label, x, y };
-        Ok(Drawn { schema: "etymon.words.plot/1", points: scatter.points.into_iter().map(drawn).collect() })
+        Ok(Drawn {
+            schema: "etymon.words.plot/1",
+            points: scatter.points.into_iter().map(drawn).collect(),
+        })
     }
 }

@@ -2,10 +2,12 @@
 
 mod map;
 
+use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 
 use etymon_core::{About, Error, Result};
 use etymon_learn::word2vec::Vectors;
+use rustc_hash::FxHasher;
 use serde::Serialize;
 
 pub use map::{Drawn, Selection};
@@ -57,6 +59,14 @@ impl Model {
         Ok(Self { vectors: vectors.about(name)?, name: name.to_owned() })
     }
 
+    /// Vectors can be compared only if this is the same for both.
+    pub fn id(&self) -> String {
+        let vectors = (0..self.vectors.words().len()).flat_map(|place| self.vectors.vector(place));
+        let mut hash = FxHasher::default();
+        vectors.for_each(|number| hash.write_u32(number.to_bits()));
+        format!("word2vec-{:016x}", hash.finish())
+    }
+
     pub fn describe(&self) -> Description<'_> {
         Description {
             schema: "etymon.words.info/1",
@@ -85,12 +95,15 @@ impl Model {
         for token in tokens {
             match self.vectors.place(token) {
                 Some(place) => places.push(place),
-                None => places.extend(subtokens(token).filter_map(|word| self.vectors.place(&word))),
+                None => {
+                    places.extend(subtokens(token).filter_map(|word| self.vectors.place(&word)))
+                }
             }
         }
         places.sort_unstable();
         // Files list the commonest words first, so by Zipf's law a place tells a word's rarity.
-        let weigh = |run: &[usize]| (run[0], (1.0 + (run.len() as f32).ln()) * (run[0] as f32 + 2.0).ln());
+        let weigh =
+            |run: &[usize]| (run[0], (1.0 + (run.len() as f32).ln()) * (run[0] as f32 + 2.0).ln());
         self.vectors.combine(places.chunk_by(usize::eq).map(weigh))
     }
 
@@ -99,8 +112,16 @@ impl Model {
         self.vectors.place(word).ok_or_else(unknown)
     }
 
-    fn neighbours(&self, schema: &'static str, query: &[&str], found: Vec<(usize, f32)>) -> Neighbours {
-        let neighbour = |(place, cosine): (usize, f32)| Neighbour { word: self.vectors.words()[place].clone(), cosine };
+    fn neighbours(
+        &self,
+        schema: &'static str,
+        query: &[&str],
+        found: Vec<(usize, f32)>,
+    ) -> Neighbours {
+        let neighbour = |(place, cosine): (usize, f32)| Neighbour {
+            word: self.vectors.words()[place].clone(),
+            cosine,
+        };
         Neighbours {
             schema,
             query: query.iter().map(|&word| word.to_owned()).collect(),

@@ -1,11 +1,14 @@
 //! `etymon eval`: one file per kind of input.
 
+mod analogies;
 mod binaries;
 
 use crate::batch::Tally;
 
 #[derive(clap::Subcommand)]
 pub enum Task {
+    /// How many analogies a token model gets right
+    Analogies(analogies::Arguments),
     /// How often `embed` puts a function nearest to itself, built another way
     Functions(binaries::Functions),
     /// Precision, recall and calibration of `identify`, and its function starts
@@ -14,6 +17,7 @@ pub enum Task {
 
 pub fn run(task: Task) -> anyhow::Result<Tally> {
     match task {
+        Task::Analogies(arguments) => analogies::run(arguments),
         Task::Functions(arguments) => binaries::functions(arguments),
         Task::Identify(arguments) => binaries::identify(arguments),
     }
