@@ -37,6 +37,8 @@ enum Command {
     Embed(commands::embed::Arguments),
     /// Find the functions or programs that do the same thing
     Clones(commands::clones::Arguments),
+    /// Ask a token model for neighbours, analogies and maps
+    Words(commands::words::Arguments),
     /// Make data to learn from, with a compiler
     Corpus(commands::corpus::Arguments),
     /// Train a model on a corpus
@@ -54,6 +56,7 @@ fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         Command::Index(arguments) => commands::index::run(arguments),
         Command::Embed(arguments) => commands::embed::run(arguments),
         Command::Clones(arguments) => commands::clones::run(arguments),
+        Command::Words(arguments) => commands::words::run(arguments),
         Command::Corpus(arguments) => commands::corpus::run(arguments),
         Command::Train(arguments) => commands::train::run(arguments),
         Command::Eval(task) => commands::eval::run(task),

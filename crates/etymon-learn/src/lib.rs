@@ -3,6 +3,8 @@
 
 mod bags;
 pub mod clusters;
+pub mod autoencoder;
+mod dense;
 mod device;
 pub mod functions;
 mod layers;
@@ -13,6 +15,7 @@ pub mod source;
 mod sparse;
 mod training;
 mod weights;
+pub mod word2vec;
 
 pub use device::Device;
 pub use training::{Run, Schedule};

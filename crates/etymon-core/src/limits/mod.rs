@@ -2,4 +2,6 @@
 
 pub mod binary;
 pub mod clones;
+pub mod python;
 pub mod source;
+pub mod words;

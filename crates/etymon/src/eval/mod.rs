@@ -1,6 +1,7 @@
 //! Measures the models on the validation packages of a corpus, each beside a plain baseline.
 
 mod clones;
+mod analogies;
 mod naming;
 mod outside_vectors;
 mod retrieval;
@@ -9,6 +10,7 @@ mod starts;
 use serde::Serialize;
 
 pub use clones::{ClonesOptions, clones};
+pub use analogies::analogies;
 pub use naming::identify;
 pub use retrieval::functions;
 

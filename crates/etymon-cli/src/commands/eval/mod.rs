@@ -1,5 +1,6 @@
 //! `etymon eval`: one file per kind of input.
 
+mod analogies;
 mod binaries;
 mod clones;
 
@@ -9,6 +10,8 @@ use crate::batch::Tally;
 pub enum Task {
     /// How well vectors of source put together the records that have one label
     Clones(clones::Arguments),
+    /// How many analogies a token model gets right
+    Analogies(analogies::Arguments),
     /// How often `embed` puts a function nearest to itself, built another way
     Functions(binaries::Functions),
     /// Precision, recall and calibration of `identify`, and its function starts
@@ -18,6 +21,7 @@ pub enum Task {
 pub fn run(task: Task) -> anyhow::Result<Tally> {
     match task {
         Task::Clones(arguments) => clones::run(arguments),
+        Task::Analogies(arguments) => analogies::run(arguments),
         Task::Functions(arguments) => binaries::functions(arguments),
         Task::Identify(arguments) => binaries::identify(arguments),
     }
