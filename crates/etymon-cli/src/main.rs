@@ -32,6 +32,8 @@ enum Command {
     Identify(commands::identify::Arguments),
     /// Remember functions with their names, for `identify`
     Index(commands::index::Arguments),
+    /// Suggest a name for each function of source code
+    Name(commands::name::Arguments),
     /// Print a vector for each function
     Embed(commands::embed::Arguments),
     /// Make data to learn from, with a compiler
@@ -49,6 +51,7 @@ fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     match arguments.command {
         Command::Identify(arguments) => commands::identify::run(arguments),
         Command::Index(arguments) => commands::index::run(arguments),
+        Command::Name(arguments) => commands::name::run(arguments),
         Command::Embed(arguments) => commands::embed::run(arguments),
         Command::Corpus(arguments) => commands::corpus::run(arguments),
         Command::Train(arguments) => commands::train::run(arguments),

@@ -2,3 +2,5 @@
 
 pub mod binaries;
 mod process;
+
+pub use binaries::{Cache, Source, read_manifest};

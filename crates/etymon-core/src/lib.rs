@@ -5,6 +5,8 @@ pub mod corpus;
 mod error;
 pub mod files;
 pub mod limits;
+pub mod outline;
+pub mod overlap;
 pub mod program;
 pub mod progress;
 pub mod symbol;

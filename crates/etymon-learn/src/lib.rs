@@ -1,6 +1,7 @@
 //! Layers, one module per architecture, one training loop, and model files. It knows no input
 //! format, and no other crate sees the tensor framework.
 
+pub mod code2vec;
 mod device;
 pub mod functions;
 mod layers;

@@ -2,6 +2,8 @@
 
 mod functions;
 mod languages;
+mod names;
+mod outline;
 mod parse;
 mod recovery;
 mod subtokens;
@@ -9,6 +11,7 @@ mod tree;
 
 pub use functions::Function;
 pub use languages::Language;
+pub use outline::path_between;
 pub use parse::{ParseError, parse};
 pub use subtokens::subtokens;
 pub use tree::{Node, Role, Span, Tree};

@@ -1,4 +1,6 @@
 //! Makes data to learn from, with a compiler as the teacher.
 
+pub mod source;
+
 pub use etymon_compile::binaries;
 pub use etymon_core::corpus::{Entry, LIST, Split, read};

@@ -9,6 +9,7 @@ pub mod identify;
 pub mod index;
 mod matcher;
 mod models;
+pub mod name;
 pub mod plot;
 mod samples;
 pub mod sources;

@@ -17,7 +17,7 @@ const _: () = assert!(DIMENSIONS == Signature::BITS);
 
 pub(crate) struct Asset {
     pub file: &'static str,
-    shipped: &'static [u8],
+    pub shipped: &'static [u8],
 }
 
 /// Arrays are read in place, so their file must start on a word.
@@ -31,6 +31,7 @@ macro_rules! asset {
     }};
 }
 
+pub(crate) static CODE2VEC: Asset = asset!("code2vec.safetensors");
 pub(crate) static ENCODER: Asset = asset!("functions.safetensors");
 pub(crate) static MATCHER: Asset = asset!("matcher.safetensors");
 pub(crate) static INDEX: [Asset; 2] =

@@ -1,5 +1,7 @@
 //! `etymon corpus KIND`: make data with a compiler.
 
+mod source;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -20,6 +22,8 @@ pub struct Arguments {
 enum Kind {
     /// Fetch pinned packages, and build each several ways or take its ready files
     Binaries(Binaries),
+    /// Fetch pinned source packages, and write their functions as records, split by package
+    Source(source::Arguments),
 }
 
 #[derive(Args)]
@@ -55,7 +59,13 @@ enum Format {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
-    let Kind::Binaries(arguments) = arguments.kind;
+    match arguments.kind {
+        Kind::Binaries(arguments) => build_binaries(arguments),
+        Kind::Source(arguments) => source::run(arguments),
+    }
+}
+
+fn build_binaries(arguments: Binaries) -> anyhow::Result<Tally> {
     let options = Options {
         manifest: arguments.manifest,
         cache: arguments.cache.unwrap_or_else(|| arguments.output.join(".cache")),

@@ -5,4 +5,5 @@ pub mod embed;
 pub mod eval;
 pub mod identify;
 pub mod index;
+pub mod name;
 pub mod train;

@@ -32,6 +32,13 @@ enum Model {
         #[command(flatten)]
         training: Training,
     },
+    /// The model that names functions of source code
+    Code2vec {
+        /// A folder that `etymon corpus source` made
+        corpus: PathBuf,
+        #[command(flatten)]
+        training: Training,
+    },
     /// A built-in index, with the folder's encoder
     Index {
         /// A corpus whose packages are the libraries
@@ -96,6 +103,9 @@ fn train(model: Model, progress: &dyn Progress) -> etymon::Result<Trained> {
     match &model {
         Model::Functions { corpus, training } => {
             train::functions(corpus, &training.options(progress))
+        }
+        Model::Code2vec { corpus, training } => {
+            train::code2vec(corpus, &training.options(progress))
         }
         Model::Index { corpus, output } => train::index(corpus, output, progress),
         Model::Matcher { builds, index, wild, training } => {

@@ -37,7 +37,7 @@ impl Tree {
 
 impl Cache {
     /// Stands for all that goes into the package's [`Tree`], without fetching anything.
-    pub fn fingerprint(&self, package: &Package) -> Result<String> {
+    pub(super) fn fingerprint(&self, package: &Package) -> Result<String> {
         let mut inputs = vec![self.identify(&package.source)?];
         for (key, source) in &package.needs {
             inputs.push(format!("{key}={}", self.identify(source)?));
@@ -46,7 +46,7 @@ impl Cache {
         Ok(digest(inputs.join("\n")))
     }
 
-    pub fn tree(&self, package: &Package) -> Result<Tree> {
+    pub(super) fn tree(&self, package: &Package) -> Result<Tree> {
         let needs = package.needs.iter().map(|(key, it)| Ok((key.clone(), self.fetch(it)?)));
         let tree =
             Tree { folder: self.fetch(&package.source)?, needs: needs.collect::<Result<_>>()? };
@@ -79,7 +79,8 @@ impl Cache {
         folders::matching(&folder, &["**/*"])?.iter().map(|file| describe(file)).collect()
     }
 
-    fn fetch(&self, source: &Source) -> Result<PathBuf> {
+    /// The folder of the unpacked package.
+    pub fn fetch(&self, source: &Source) -> Result<PathBuf> {
         match source {
             Source::Path(relative) => {
                 let folder = self.manifest_folder.join(relative);

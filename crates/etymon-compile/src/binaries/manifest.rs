@@ -109,14 +109,19 @@ impl Package {
     }
 }
 
-/// The packages of the manifest at `path`, in its order.
-pub fn read(path: &Path) -> Result<Vec<Package>> {
+/// A manifest of any kind. A mistake in it is reported with its line.
+pub fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
     let text = String::from_utf8(files::read(path, MAX_MANIFEST_BYTES)?).about(path)?;
-    let manifest: Manifest = toml::from_str(&text).map_err(|error| {
+    toml::from_str(&text).map_err(|error| {
         let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
         let line = before.matches('\n').count() + 1;
         Error::new(path, format!("line {line}: {}", error.message()))
-    })?;
+    })
+}
+
+/// The packages of the manifest at `path`, in its order.
+pub fn read(path: &Path) -> Result<Vec<Package>> {
+    let manifest: Manifest = read_toml(path)?;
     if manifest.package.is_empty() {
         return Err(Error::new(path, "lists no [[package]]"));
     }

@@ -18,9 +18,12 @@ use etymon_core::{About, Error, Result, corpus, files};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use cache::Cache;
 use job::Job;
 use manifest::Package;
+
+pub use cache::Cache;
+pub use manifest::read_toml as read_manifest;
+pub use source::Source;
 
 pub struct Options {
     pub manifest: PathBuf,

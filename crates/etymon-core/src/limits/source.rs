@@ -16,3 +16,13 @@ pub const PARSE_TIME: Duration = Duration::from_secs(30);
 pub const TREE_DEPTH: usize = 2000;
 /// A function that is nested deeper counts only as part of those around it.
 pub const FUNCTION_DEPTH: usize = 8;
+/// `name` sees this many meaningful tokens from the start of a function,
+pub const OUTLINE_LEAVES: usize = 200;
+/// which must be among its first this many syntax nodes.
+pub const OUTLINE_NODES: usize = 4000;
+/// The distinct sub-tokens that it sees of a function.
+pub const OUTLINE_WORDS: usize = 96;
+/// The sub-tokens that it sees of one identifier or string.
+pub const LEAF_WORDS: usize = 8;
+/// It ignores a longer sub-token.
+pub const WORD_BYTES: usize = 32;

@@ -11,6 +11,8 @@ pub const C: Definition = Definition {
     name_of: declared_name,
     functions_nest: false,
     has_braces: true,
+    states_result_types: true,
+    prefers_camel_case: false,
     strings: &["string_literal", "raw_string_literal", "char_literal", "system_lib_string"],
     numbers: &["number_literal"],
 };

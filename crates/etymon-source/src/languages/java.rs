@@ -10,6 +10,8 @@ pub const JAVA: Definition = Definition {
     name_of: |function| function.child("name"),
     functions_nest: true,
     has_braces: true,
+    states_result_types: true,
+    prefers_camel_case: true,
     strings: &["string_literal", "character_literal"],
     numbers: &[
         "decimal_integer_literal",

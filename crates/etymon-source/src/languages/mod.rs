@@ -34,6 +34,9 @@ pub(crate) struct Definition {
     pub functions_nest: bool,
     /// Whether bodies stand in braces, by which functions are found where the grammar gives up.
     pub has_braces: bool,
+    /// If so, a function without a `type` is a constructor or a macro.
+    pub states_result_types: bool,
+    pub prefers_camel_case: bool,
     /// A string is one token, whatever its grammar finds inside.
     strings: &'static [&'static str],
     numbers: &'static [&'static str],

@@ -10,6 +10,8 @@ pub const PYTHON: Definition = Definition {
     name_of: |function| function.child("name"),
     functions_nest: true,
     has_braces: false,
+    states_result_types: false,
+    prefers_camel_case: false,
     strings: &["string"],
     numbers: &["integer", "float"],
 };

@@ -1,11 +1,13 @@
 //! Measures the models on the validation packages of a corpus, each beside a plain baseline.
 
+mod names;
 mod naming;
 mod retrieval;
 mod starts;
 
 use serde::Serialize;
 
+pub use names::names;
 pub use naming::identify;
 pub use retrieval::functions;
 

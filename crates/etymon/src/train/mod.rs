@@ -1,6 +1,7 @@
 //! Trains the models of `identify`, and makes its built-in index. Each step writes into one
 //! folder of models, and reads what the earlier steps left there.
 
+mod code2vec;
 mod curves;
 mod matcher;
 
@@ -16,6 +17,7 @@ use etymon_learn::{Run, functions};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use code2vec::code2vec;
 pub use curves::Curves;
 pub use etymon_learn::Device;
 pub use matcher::{Corpora, matcher};

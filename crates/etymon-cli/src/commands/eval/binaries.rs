@@ -59,7 +59,7 @@ pub fn identify(
     write(&report, format)
 }
 
-fn write(report: &Report, format: Format) -> anyhow::Result<Tally> {
+pub(super) fn write(report: &Report, format: Format) -> anyhow::Result<Tally> {
     let out = &mut io::stdout().lock();
     if format == Format::Json {
         write_json_line(out, report)?;
