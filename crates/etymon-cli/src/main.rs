@@ -33,6 +33,8 @@ enum Command {
     Identify(commands::identify::Arguments),
     /// Remember functions with their names, for `identify`
     Index(commands::index::Arguments),
+    /// Suggest a name for each function of source code
+    Name(commands::name::Arguments),
     /// Print a vector for each function, file or record
     Embed(commands::embed::Arguments),
     /// Find the functions or programs that do the same thing
@@ -54,6 +56,7 @@ fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     match arguments.command {
         Command::Identify(arguments) => commands::identify::run(arguments),
         Command::Index(arguments) => commands::index::run(arguments),
+        Command::Name(arguments) => commands::name::run(arguments),
         Command::Embed(arguments) => commands::embed::run(arguments),
         Command::Clones(arguments) => commands::clones::run(arguments),
         Command::Words(arguments) => commands::words::run(arguments),

@@ -1,9 +1,10 @@
 //! Layers, one module per architecture, one training loop, and model files. It knows no input
 //! format, and no other crate sees the tensor framework.
 
+pub mod autoencoder;
 mod bags;
 pub mod clusters;
-pub mod autoencoder;
+pub mod code2vec;
 mod dense;
 mod device;
 pub mod functions;

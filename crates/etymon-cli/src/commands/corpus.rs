@@ -1,5 +1,7 @@
 //! `etymon corpus KIND`: make data with a compiler.
 
+mod source;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -22,6 +24,8 @@ enum Kind {
     Tokens(super::tokens::Arguments),
     /// Fetch pinned packages, and build each several ways or take its ready files
     Binaries(Binaries),
+    /// Fetch pinned source packages, and write their functions as records, split by package
+    Source(source::Arguments),
 }
 
 #[derive(Args)]
@@ -60,6 +64,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     match arguments.kind {
         Kind::Tokens(arguments) => super::tokens::run(arguments),
         Kind::Binaries(arguments) => build_binaries(arguments),
+        Kind::Source(arguments) => source::run(arguments),
     }
 }
 

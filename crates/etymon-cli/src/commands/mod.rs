@@ -6,6 +6,7 @@ pub mod embed;
 pub mod eval;
 pub mod identify;
 pub mod index;
+pub mod name;
 mod tokens;
 pub mod train;
 mod word2vec;

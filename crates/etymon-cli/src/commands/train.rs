@@ -63,6 +63,13 @@ enum Model {
         #[command(flatten)]
         training: Training,
     },
+    /// The model that names functions of source code
+    Code2vec {
+        /// A folder that `etymon corpus source` made
+        corpus: PathBuf,
+        #[command(flatten)]
+        training: Training,
+    },
     /// A built-in index, with the folder's encoder
     Index {
         /// A corpus whose packages are the libraries
@@ -136,6 +143,9 @@ fn train(model: Model, progress: &dyn Progress) -> etymon::Result<Trained> {
         Model::Source { records, validation, real, credit, training } => {
             let data = train::SourceData { records, validation, real, credit: credit.as_deref() };
             train::source(&data, &training.options(progress))
+        }
+        Model::Code2vec { corpus, training } => {
+            train::code2vec(corpus, &training.options(progress))
         }
         Model::Index { corpus, output } => train::index(corpus, output, progress),
         Model::Matcher { builds, index, wild, training } => {

@@ -1,7 +1,8 @@
 //! Measures the models on the validation packages of a corpus, each beside a plain baseline.
 
-mod clones;
 mod analogies;
+mod clones;
+mod names;
 mod naming;
 mod outside_vectors;
 mod retrieval;
@@ -9,8 +10,9 @@ mod starts;
 
 use serde::Serialize;
 
-pub use clones::{ClonesOptions, clones};
 pub use analogies::analogies;
+pub use clones::{ClonesOptions, clones};
+pub use names::names;
 pub use naming::identify;
 pub use retrieval::functions;
 

@@ -2,6 +2,7 @@
 //! folder of models, and reads what the earlier steps left there.
 
 mod autoencoder;
+mod code2vec;
 mod curves;
 mod matcher;
 mod source;
@@ -20,6 +21,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use autoencoder::{Sizes, autoencoder};
+pub use code2vec::code2vec;
 pub use curves::Curves;
 pub use etymon_learn::Device;
 pub use etymon_learn::word2vec::{Architecture, Settings};

@@ -3,6 +3,7 @@
 mod analogies;
 mod binaries;
 mod clones;
+mod names;
 
 use crate::batch::Tally;
 
@@ -16,6 +17,8 @@ pub enum Task {
     Functions(binaries::Functions),
     /// Precision, recall and calibration of `identify`, and its function starts
     Identify(binaries::Identify),
+    /// Sub-token precision, recall and F1 of `name`, against the names that the functions have
+    Names(names::Names),
 }
 
 pub fn run(task: Task) -> anyhow::Result<Tally> {
@@ -24,5 +27,6 @@ pub fn run(task: Task) -> anyhow::Result<Tally> {
         Task::Analogies(arguments) => analogies::run(arguments),
         Task::Functions(arguments) => binaries::functions(arguments),
         Task::Identify(arguments) => binaries::identify(arguments),
+        Task::Names(arguments) => names::run(arguments),
     }
 }
