@@ -38,9 +38,9 @@ impl Envelope {
     }
 }
 
-/// The `Format::kind` that a file says it has. An error is the cause alone.
-pub fn kind_of(bytes: &[u8]) -> Result<String, String> {
-    Ok(Envelope::of(bytes).map_err(|cause| format!("not a whole etymon file ({cause})"))?.kind)
+/// The `Format::kind` that a file says it has, if it is a whole file of etymon's.
+pub fn kind_of(bytes: &[u8]) -> Option<String> {
+    Some(Envelope::of(bytes).ok()?.kind)
 }
 
 pub struct Array<'a> {

@@ -14,8 +14,16 @@ const CANDIDATES_PER_CENTRE: usize = 32;
 /// The result of k-means depends on where it starts, so the best of some starts is kept.
 const STARTS: usize = 4;
 
+/// Scores a row, given its number and its cosines with all rows.
+pub type Scorer<'a> = dyn Fn(usize, &[f32]) -> Option<f64> + Sync + 'a;
+
+/// The score of each of some unit rows.
+pub fn score_rows(rows: &[f32], width: usize, score: &Scorer) -> Vec<Option<f64>> {
+    compare(rows, rows, width, score)
+}
+
 /// What `keep` makes of each row's number and its dot products with all rows of `pool`.
-pub fn compare<T: Send>(
+fn compare<T: Send>(
     rows: &[f32],
     pool: &[f32],
     width: usize,

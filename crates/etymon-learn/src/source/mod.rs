@@ -119,6 +119,7 @@ impl Encoder {
             return vec![vec![0.0; self.dimensions()]; features.len()];
         }
         let mut bags = Bags::new(self.layout.sketch);
+        bags.reserve(features.iter().map(Vec::len).sum());
         for features in features {
             bags.add(&self.vocabulary, features);
         }

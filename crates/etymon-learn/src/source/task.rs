@@ -58,7 +58,7 @@ pub fn train(
     corpus: &Corpus,
     recipe: &Recipe,
     run: &Run,
-    card: impl FnOnce(f64) -> String,
+    card: &mut dyn FnMut(f64) -> String,
 ) -> Result<Vec<u8>> {
     let layout = recipe.layout.check().about("the recipe")?;
     if !(0.02..=1.0).contains(&recipe.temperature) || !(0.0..=0.9).contains(&recipe.dropout) {

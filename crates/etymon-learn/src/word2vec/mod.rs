@@ -14,7 +14,7 @@ use etymon_core::{Error, Result};
 use fastrand::Rng;
 
 use network::{Learner, Network};
-pub use vectors::Vectors;
+pub use vectors::{MODEL, Vectors};
 use vocabulary::Vocabulary;
 
 /// The learning rate falls in a line, to this share of its start.

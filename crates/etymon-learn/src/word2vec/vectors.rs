@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::dense::{add_scaled, dot};
 
-const MODEL: Format = Format { kind: "word2vec model", version: 1 };
+pub const MODEL: Format = Format { kind: "word2vec model", version: 1 };
 
 pub struct Vectors {
     /// What the model is and was made from. Only etymon's own format keeps it.

@@ -50,10 +50,9 @@ pub enum Class {
     OutsideName,
     Type,
     NameWord,
-    VariableName,
 }
 
-const _: () = assert!((Class::VariableName as usize) < Feature::CLASSES);
+const _: () = assert!((Class::NameWord as usize) < Feature::CLASSES);
 
 pub fn hash(text: &str) -> u64 {
     xxh3_64(text.as_bytes())

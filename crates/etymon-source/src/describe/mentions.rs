@@ -39,9 +39,6 @@ pub fn report(terms: &Terms, outline: &Outline, variables: &Variables, facts: &m
             (Op::Name, _) if variables.named_by[id].is_none() => {
                 report_name(Class::OutsideName, term, facts);
             }
-            (Op::Name, _) if is_declared && std::env::var_os("VARS").is_some() => {
-                subtokens(term.text).for_each(|word| facts.add(Class::VariableName, hash(&word)));
-            }
             _ => {}
         }
     }

@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use etymon_core::container::kind_of;
-use etymon_core::limits::binary::SIDE_FILE_BYTES;
-use etymon_core::{About, Error, Result, files};
-use etymon_learn::{functions, source};
+use etymon_core::{About, Error, Result};
+use etymon_learn::autoencoder::{self, Autoencoder};
+use etymon_learn::{code2vec, functions, source, word2vec};
 
 use super::Inputs;
 use super::pieces::Piece;
 use super::plain::{ENCODINGS, Plain, PlainOptions};
-use crate::Models;
+use crate::name::{self, Namer};
+use crate::{Models, binary, tokens, words};
 
 /// Pieces that are embedded together. Their temporaries fit a core's cache.
 const CHUNK: usize = 64;
@@ -47,10 +48,14 @@ impl ModelChoice {
         Ok(Some(match name.to_str() {
             Some("functions") => Model::MachineCode(Box::new(Models::default().encoder()?)),
             Some("source") => Model::Source(SourceModel::shipped()?),
+            Some(name::DEFAULT_MODEL) => Model::Source(Namer::new(name)?.into()),
+            Some("word2vec") => Model::Source(words::Model::open(None)?.into()),
             _ if name.exists() => read(name)?,
             _ => {
                 let plain = ENCODINGS.map(|(name, _)| name).join(", ");
-                let cause = format!("is no file, and none of source, functions, {plain}");
+                let cause = format!(
+                    "is no file, and none of source, functions, code2vec, word2vec, {plain}"
+                );
                 return Err(Error::new(name, cause));
             }
         }))
@@ -69,14 +74,46 @@ impl ModelChoice {
 }
 
 fn read(path: &Path) -> Result<Model> {
-    let bytes = files::read(path, SIDE_FILE_BYTES)?;
-    let model = match kind_of(&bytes).about(path)?.as_str() {
-        kind if kind == source::MODEL.kind => source::Encoder::read(&bytes).map(SourceModel::from),
-        _ => {
+    let bytes = binary::open(path)?;
+    let model = match kind_of(&bytes).as_deref() {
+        // The two formats of word2vec are no files of etymon's.
+        None => words::Model::open(Some(path))?.into(),
+        Some(kind) if kind == word2vec::MODEL.kind => words::Model::open(Some(path))?.into(),
+        Some(kind) if kind == source::MODEL.kind => {
+            source::Encoder::read(&bytes).about(path)?.into()
+        }
+        Some(kind) if kind == code2vec::MODEL.kind => Namer::read(&bytes).about(path)?.into(),
+        Some(autoencoder::KIND) => Autoencoder::read(&bytes).about(path)?.into(),
+        Some(_) => {
             return Ok(Model::MachineCode(Box::new(functions::Encoder::read(&bytes).about(path)?)));
         }
     };
-    model.map(Model::Source).about(path)
+    Ok(Model::Source(model))
+}
+
+impl From<Namer> for SourceModel {
+    fn from(namer: Namer) -> Self {
+        let id = namer.id().to_owned();
+        let embed = move |pieces: &[Piece]| match pieces.iter().map(|it| it.function).collect() {
+            Some::<Vec<_>>(functions) => namer.embed_functions(&functions),
+            None => pieces.iter().map(|piece| namer.embed_whole(piece.tree)).collect(),
+        };
+        Self { id, embed: Box::new(embed) }
+    }
+}
+
+impl From<words::Model> for SourceModel {
+    fn from(model: words::Model) -> Self {
+        Self::one_by_one(model.id(), move |piece| model.embed(tokens::of_source(piece.span())))
+    }
+}
+
+impl From<Autoencoder> for SourceModel {
+    fn from(model: Autoencoder) -> Self {
+        Self::one_by_one(model.id.clone(), move |piece| {
+            model.embed(&Vec::from_iter(tokens::of_source(piece.span())))
+        })
+    }
 }
 
 impl From<source::Encoder> for SourceModel {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use etymon_core::limits::clones::EVALUATED_RECORDS;
 use etymon_core::ranking::{Pairs, average_precision_at_r};
 use etymon_core::{Error, Result};
-use etymon_learn::clusters::compare;
+use etymon_learn::clusters::score_rows;
 use etymon_learn::plain::{Selection, SparseVector, Vocabulary, Weighting};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -148,7 +148,7 @@ impl<'a> Scores<'a> {
             vector.into_iter().map(move |x| (f64::from(x) / length.max(f64::MIN_POSITIVE)) as f32)
         };
         let rows: Vec<f32> = vectors.into_iter().flat_map(unit).collect();
-        self.figures(compare(&rows, &rows, width, |query, cosines| self.add(query, cosines)))
+        self.figures(score_rows(&rows, width, &|query, cosines| self.add(query, cosines)))
     }
 
     /// The vectors have unit length.

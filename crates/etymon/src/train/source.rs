@@ -40,7 +40,7 @@ pub fn source(data: &SourceData, options: &Options) -> Result<Trained> {
     };
     let run = options.run("source");
     let mut card = String::new();
-    let model = source::train(&corpus, &recipe, &run, |score| {
+    let model = source::train(&corpus, &recipe, &run, &mut |score| {
         card = format!(
             "Source encoder. MAP@R on a sample of the validation records: {score:.3}.\n\n\
              Trained on {} records with {} labels{}.\n\nAnd on edited copies of {} functions of: {}.\n\n\
