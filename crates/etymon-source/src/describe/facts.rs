@@ -73,13 +73,15 @@ impl Facts {
         self.0.push(mix(fact, class as u64) >> 32 << 8 | class as u64);
     }
 
-    pub fn into_features(mut self) -> Vec<Feature> {
+    /// A model has a weight for each class and pair of counts. Source has no second count, so that
+    /// one tells a program from a part of one, and the two get weights of their own.
+    pub fn into_features(mut self, is_program: bool) -> Vec<Feature> {
         self.0.sort_unstable();
         let feature = |run: &[u64]| Feature {
             hash: (run[0] >> 8) as u32,
             class: run[0] as u8,
             own: run.len().try_into().unwrap_or(u8::MAX),
-            inlined: 0,
+            inlined: is_program.into(),
         };
         self.0.chunk_by(u64::eq).map(feature).collect()
     }

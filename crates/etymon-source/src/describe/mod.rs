@@ -21,7 +21,7 @@ use crate::Span;
 use facts::Facts;
 use fragments::Fragments;
 use outline::Outline;
-use term::Terms;
+use term::{Op, Terms};
 use variables::Variables;
 
 /// Changes whenever the features do, since vectors from before cannot be compared with new ones.
@@ -29,17 +29,17 @@ pub const DESCRIPTION_VERSION: u32 = 1;
 
 /// `defined` are the names of the functions that `span` defines, which a copy may have changed.
 pub fn describe(span: Span, defined: &[&str]) -> Vec<Feature> {
-    features(&lower::lower(span, defined))
+    features(&lower::lower(span, defined), defined)
 }
 
 /// As `describe`, of a copy that has lost some statements and had some names and numbers changed.
 pub fn describe_edited(span: Span, defined: &[&str], rng: &mut Rng) -> Vec<Feature> {
     let mut terms = lower::lower(span, defined);
     terms.edit(rng);
-    features(&terms)
+    features(&terms, defined)
 }
 
-fn features(terms: &Terms) -> Vec<Feature> {
+fn features(terms: &Terms, defined: &[&str]) -> Vec<Feature> {
     let outline = Outline::of(terms);
     let variables = Variables::of(terms, &outline);
     let fragments = Fragments::of(terms, &outline, &variables);
@@ -47,7 +47,10 @@ fn features(terms: &Terms) -> Vec<Feature> {
     fragments.report(&mut facts);
     flow::report(&fragments, &mut facts);
     mentions::report(terms, &outline, &variables, &mut facts);
-    facts.into_features()
+    // What a small program is for shows in its constants and its output. In a library's function,
+    // those are the first things that a copy changes.
+    let reads_input = outline.order.iter().any(|&id| terms[id].op == Op::Read);
+    facts.into_features(reads_input || defined.contains(&"main"))
 }
 
 #[cfg(test)]

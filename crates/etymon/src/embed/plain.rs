@@ -95,8 +95,8 @@ fn read(path: &Path) -> Result<Vocabulary> {
     let vocabulary: Vocabulary = serde_json::from_str(&encoding_rs::UTF_8.decode(&bytes).0)
         .map_err(|error| format!("is no vocabulary from --save-vocabulary: {error}"))
         .about(path)?;
-    if vocabulary.len() > DIMENSIONS || vocabulary.ngrams() > NGRAMS {
-        let cause = format!("is over the limit of {DIMENSIONS} terms, each of {NGRAMS} tokens");
+    if !(1..=DIMENSIONS).contains(&vocabulary.len()) || vocabulary.ngrams() > NGRAMS {
+        let cause = format!("must have from 1 to {DIMENSIONS} terms, of {NGRAMS} tokens at most");
         return Err(Error::new(path, cause));
     }
     Ok(vocabulary)

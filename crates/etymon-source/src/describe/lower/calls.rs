@@ -24,7 +24,7 @@ impl<'a> Lowering<'a> {
                 return Some(self.each(Op::Write, arguments));
             }
             "scanf" => return Some(self.each(Op::Read, arguments)),
-            _ if is_from_input || matches!(name, "gets" | "getchar" | "input" | "nextInt") => {
+            _ if is_from_input || matches!(name, "gets" | "getchar" | "input") => {
                 return Some(self.terms.add(Op::Read, "", arguments.first().copied()));
             }
             "strlen" | "len" | "size" => "length",

@@ -43,6 +43,8 @@ impl<'a> Lowering<'a> {
         let declares = |child: &Node| {
             matches!(child.field(), "declarator" | "name") || child.kind() == "variable_declarator"
         };
+        // In a condition or a `try`, the value is no part of the declarator.
+        let mut outer_value = self.field(node, "value");
         let mut statements = Parts::new();
         for declarator in node.children().filter(declares) {
             let (mut dimensions, mut details) = (brackets, Parts::new());
@@ -59,7 +61,7 @@ impl<'a> Lowering<'a> {
                 continue;
             }
             statements.push(self.declare(last.text(), dimensions, details));
-            if let Some(value) = self.field(declarator, "value").or(self.field(node, "value")) {
+            if let Some(value) = self.field(declarator, "value").or(outer_value.take()) {
                 let target = self.terms.add(Op::Name, last.text(), []);
                 statements.push(self.assign(target, value));
             }

@@ -109,6 +109,8 @@ impl<'a> Lowering<'a> {
             | "parameter_list"
             | "formal_parameters"
             | "switch_statement"
+            | "switch_block"
+            | "switch_block_statement_group"
             | "try_statement"
             | "labeled_statement"
             | "preproc_if"
