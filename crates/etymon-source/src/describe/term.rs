@@ -146,7 +146,9 @@ impl<'a> Terms<'a> {
             // Every mention of one thing changes alike.
             let changed = mix(term.label, salt);
             if can_change && ((changed >> 48) as f32) < CHANGED_MENTIONS * 65536.0 {
-                (term.label, term.text) = (changed, "");
+                let small_number = ((3 + changed % 16) as f64).to_bits();
+                term.label = if term.op == Op::Number { small_number } else { changed };
+                term.text = "";
             }
         }
     }

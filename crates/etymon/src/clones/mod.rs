@@ -16,7 +16,7 @@ use crate::plot::Projection;
 use crate::sources::{Skipped, Source};
 
 /// `docs/clones.md` has what was measured at this and at other thresholds.
-pub const DEFAULT_THRESHOLD: f32 = 0.9;
+pub const DEFAULT_THRESHOLD: f32 = 0.85;
 /// Shorter functions are alike without being copies.
 pub const DEFAULT_MIN_TOKENS: usize = 50;
 
