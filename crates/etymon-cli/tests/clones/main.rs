@@ -22,10 +22,10 @@ fn lines(values: impl IntoIterator<Item = Value>) -> String {
 }
 
 /// Twelve solutions each of the problems `labels`. One small statement tells the problem, and two
-/// larger ones, which any problem may have, hide it.
+/// larger ones, which are as rare but which another problem has too, hide it.
 fn exercises(labels: std::ops::Range<usize>) -> String {
     let solution = |label: usize, number: usize| {
-        let (first, second) = (number % 4, number % 3);
+        let (first, second) = (label / 2 * 10 + number % 4, label / 2 * 10 + number % 3);
         let code = format!(
             "int main() {{ int n, s; scanf(\"%d\", &n); s = n % {};
                trace{first}(\"step {first} begins here\", state{first}.depth{first});
