@@ -4,6 +4,7 @@ mod batch;
 mod commands;
 mod options;
 mod progress;
+mod source_options;
 
 use std::io::{self, ErrorKind};
 use std::process::ExitCode;
@@ -32,8 +33,14 @@ enum Command {
     Identify(commands::identify::Arguments),
     /// Remember functions with their names, for `identify`
     Index(commands::index::Arguments),
-    /// Print a vector for each function
+    /// Suggest a name for each function of source code
+    Name(commands::name::Arguments),
+    /// Print a vector for each function, file or record
     Embed(commands::embed::Arguments),
+    /// Find the functions or programs that do the same thing
+    Clones(commands::clones::Arguments),
+    /// Ask a token model for neighbours, analogies and maps
+    Words(commands::words::Arguments),
     /// Make data to learn from, with a compiler
     Corpus(commands::corpus::Arguments),
     /// Train a model on a corpus
@@ -49,7 +56,10 @@ fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     match arguments.command {
         Command::Identify(arguments) => commands::identify::run(arguments),
         Command::Index(arguments) => commands::index::run(arguments),
+        Command::Name(arguments) => commands::name::run(arguments),
         Command::Embed(arguments) => commands::embed::run(arguments),
+        Command::Clones(arguments) => commands::clones::run(arguments),
+        Command::Words(arguments) => commands::words::run(arguments),
         Command::Corpus(arguments) => commands::corpus::run(arguments),
         Command::Train(arguments) => commands::train::run(arguments),
         Command::Eval(task) => commands::eval::run(task),

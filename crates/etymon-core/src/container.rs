@@ -30,6 +30,19 @@ struct Envelope {
     header: serde_json::Value,
 }
 
+impl Envelope {
+    fn of(bytes: &[u8]) -> Result<Self, String> {
+        let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(|error| error.to_string())?;
+        let envelope = metadata.metadata().as_ref().and_then(|metadata| metadata.get(HEADER_KEY));
+        serde_json::from_str(envelope.ok_or("it has no header")?).map_err(|error| error.to_string())
+    }
+}
+
+/// The `Format::kind` that a file says it has, if it is a whole file of etymon's.
+pub fn kind_of(bytes: &[u8]) -> Option<String> {
+    Some(Envelope::of(bytes).ok()?.kind)
+}
+
 pub struct Array<'a> {
     pub name: &'a str,
     pub element: Element,
@@ -100,10 +113,7 @@ impl Format {
         let Self { kind, version } = self;
         let damaged =
             |cause: &dyn std::fmt::Display| format!("not a whole etymon {kind} ({cause})");
-        let (_, metadata) = SafeTensors::read_metadata(bytes).map_err(|error| damaged(&error))?;
-        let envelope = metadata.metadata().as_ref().and_then(|metadata| metadata.get(HEADER_KEY));
-        let envelope = envelope.ok_or_else(|| damaged(&"it has no header"))?;
-        let envelope: Envelope = serde_json::from_str(envelope).map_err(|error| damaged(&error))?;
+        let envelope = Envelope::of(bytes).map_err(|cause| damaged(&cause))?;
         if envelope.kind != kind {
             return Err(format!("this is an etymon {}, and not a {kind}", envelope.kind));
         }

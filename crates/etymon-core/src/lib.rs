@@ -5,8 +5,11 @@ pub mod corpus;
 mod error;
 pub mod files;
 pub mod limits;
+pub mod outline;
+pub mod overlap;
 pub mod program;
 pub mod progress;
+pub mod ranking;
 pub mod symbol;
 pub mod text;
 

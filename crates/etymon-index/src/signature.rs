@@ -42,6 +42,16 @@ impl Signature {
         Self(std::array::from_fn(|place| word(&rotated[64 * place..][..64])))
     }
 
+    /// A short vector is repeated and a long one folded, with signs that keep the repeats apart.
+    pub(crate) fn of_any_length(vector: &[f32]) -> Self {
+        let mut folded = [0.0; Self::BITS];
+        let places = 0..vector.len().max(Self::BITS);
+        for (place, x) in places.zip(vector.iter().cycle()) {
+            folded[place % Self::BITS] += x * SIGNS[place % (Self::BITS - 3)] * SIGNS[place % 127];
+        }
+        Self::of(&folded)
+    }
+
     /// The number of bits that differ.
     #[inline(always)]
     pub fn distance(&self, other: &Self) -> u32 {
@@ -51,6 +61,18 @@ impl Signature {
     /// The cosine that a distance stands for.
     pub fn similarity(distance: u32) -> f32 {
         COSINES[distance as usize]
+    }
+
+    /// The distance that stands for a cosine.
+    pub(crate) fn distance_at(cosine: f32) -> u32 {
+        COSINES.partition_point(|&at| at > cosine) as u32
+    }
+
+    /// 32 of the bits to sort by. The first 64 keys each begin with bits of their own.
+    pub(crate) fn key(&self, number: usize) -> u32 {
+        let bytes: &[u8; Self::BITS / 8] = bytemuck::cast_ref(self);
+        let stride = 2 * (number % 7) + 9;
+        u32::from_be_bytes(std::array::from_fn(|at| bytes[(number + at * stride) % bytes.len()]))
     }
 
     /// The `place`th run of `bits` bits. None crosses from one word to the next.

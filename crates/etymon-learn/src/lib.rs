@@ -1,14 +1,22 @@
 //! Layers, one module per architecture, one training loop, and model files. It knows no input
 //! format, and no other crate sees the tensor framework.
 
+pub mod autoencoder;
 mod bags;
+pub mod clusters;
+pub mod code2vec;
+mod dense;
 mod device;
 pub mod functions;
 mod layers;
+pub mod pca;
+pub mod plain;
 pub mod ranker;
+pub mod source;
 mod sparse;
 mod training;
 mod weights;
+pub mod word2vec;
 
 pub use device::Device;
 pub use training::{Run, Schedule};

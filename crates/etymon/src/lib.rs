@@ -2,6 +2,7 @@
 
 mod binary;
 mod cases;
+pub mod clones;
 pub mod corpus;
 pub mod embed;
 pub mod eval;
@@ -9,8 +10,13 @@ pub mod identify;
 pub mod index;
 mod matcher;
 mod models;
+pub mod name;
+pub mod plot;
 mod samples;
+pub mod sources;
+pub mod tokens;
 pub mod train;
+pub mod words;
 
 pub use binary::{Address, Place};
 pub use etymon_core::progress::{Progress, Silent};

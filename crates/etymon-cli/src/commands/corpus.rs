@@ -1,5 +1,7 @@
 //! `etymon corpus KIND`: make data with a compiler.
 
+mod source;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -18,8 +20,12 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 enum Kind {
+    /// Print source, machine code, bytecode or text as tokens, a sentence a line
+    Tokens(super::tokens::Arguments),
     /// Fetch pinned packages, and build each several ways or take its ready files
     Binaries(Binaries),
+    /// Fetch pinned source packages, and write their functions as records, split by package
+    Source(source::Arguments),
 }
 
 #[derive(Args)]
@@ -55,7 +61,14 @@ enum Format {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
-    let Kind::Binaries(arguments) = arguments.kind;
+    match arguments.kind {
+        Kind::Tokens(arguments) => super::tokens::run(arguments),
+        Kind::Binaries(arguments) => build_binaries(arguments),
+        Kind::Source(arguments) => source::run(arguments),
+    }
+}
+
+fn build_binaries(arguments: Binaries) -> anyhow::Result<Tally> {
     let options = Options {
         manifest: arguments.manifest,
         cache: arguments.cache.unwrap_or_else(|| arguments.output.join(".cache")),

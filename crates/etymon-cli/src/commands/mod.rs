@@ -1,8 +1,13 @@
 //! One file per command: its arguments, and the rendering of its result.
 
+pub mod clones;
 pub mod corpus;
 pub mod embed;
 pub mod eval;
 pub mod identify;
 pub mod index;
+pub mod name;
+mod tokens;
 pub mod train;
+mod word2vec;
+pub mod words;

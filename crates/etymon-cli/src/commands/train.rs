@@ -4,7 +4,8 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
-use etymon::train::{self, Corpora, Options, Trained};
+use etymon::Progress;
+use etymon::train::{self, Corpora, Curves, Options, Trained};
 
 use crate::batch::{Tally, write_json_line};
 use crate::options::Format;
@@ -15,15 +16,56 @@ use crate::progress::Bar;
 pub struct Arguments {
     #[command(subcommand)]
     model: Model,
+    /// Draw the loss and the validation score in this SVG file, as the run goes
+    #[arg(long, global = true, value_name = "FILE")]
+    plot: Option<PathBuf>,
     #[arg(long, global = true, value_enum, default_value = "table")]
     format: Format,
 }
 
 #[derive(Subcommand)]
 enum Model {
+    /// A vector for each word
+    Word2vec(super::word2vec::Arguments),
+    /// Short dense vectors from counts of tokens, measured beside PCA
+    Autoencoder {
+        /// A document a line, as `etymon corpus tokens` writes it
+        corpus: PathBuf,
+        /// The length of a vector [default: the recipe's]
+        #[arg(long, value_name = "N")]
+        dim: Option<usize>,
+        /// Make it deep, with these layers on each side of the vector, such as 256,128
+        #[arg(long, value_name = "WIDTHS", value_delimiter = ',')]
+        hidden: Option<Vec<usize>>,
+        #[command(flatten)]
+        training: Training,
+    },
     /// The encoder of machine-code functions
     Functions {
         /// Packages that `etymon corpus binaries` built several ways
+        corpus: PathBuf,
+        #[command(flatten)]
+        training: Training,
+    },
+    /// The encoder of source code, for `embed` and `clones`
+    Source {
+        /// A record file, in which those with one `label` do the same thing
+        records: PathBuf,
+        /// Records with other labels, by which the best step is chosen
+        #[arg(long, value_name = "RECORDS")]
+        validation: PathBuf,
+        /// Real code, to learn from edited copies of: a package's folder, or a record file
+        #[arg(long, value_name = "PATH")]
+        real: Vec<PathBuf>,
+        /// Whose the labelled records are, and their licence, for the model's card
+        #[arg(long, value_name = "TEXT")]
+        credit: Option<String>,
+        #[command(flatten)]
+        training: Training,
+    },
+    /// The model that names functions of source code
+    Code2vec {
+        /// A folder that `etymon corpus source` made
         corpus: PathBuf,
         #[command(flatten)]
         training: Training,
@@ -73,7 +115,7 @@ enum Device {
 }
 
 impl Training {
-    fn options<'a>(&'a self, progress: &'a Bar) -> Options<'a> {
+    fn options<'a>(&'a self, progress: &'a dyn Progress) -> Options<'a> {
         let device = match self.device {
             Device::Cpu => train::Device::Cpu,
             Device::Cuda => train::Device::Cuda,
@@ -88,11 +130,22 @@ impl Training {
     }
 }
 
-fn train(model: Model) -> etymon::Result<Trained> {
-    let progress = &Bar::new();
+fn train(model: Model, progress: &dyn Progress) -> etymon::Result<Trained> {
     match &model {
+        Model::Word2vec(arguments) => super::word2vec::train(arguments, progress),
+        Model::Autoencoder { corpus, dim, hidden, training } => {
+            let sizes = train::Sizes { dimensions: *dim, hidden: hidden.clone() };
+            train::autoencoder(corpus, sizes, &training.options(progress))
+        }
         Model::Functions { corpus, training } => {
             train::functions(corpus, &training.options(progress))
+        }
+        Model::Source { records, validation, real, credit, training } => {
+            let data = train::SourceData { records, validation, real, credit: credit.as_deref() };
+            train::source(&data, &training.options(progress))
+        }
+        Model::Code2vec { corpus, training } => {
+            train::code2vec(corpus, &training.options(progress))
         }
         Model::Index { corpus, output } => train::index(corpus, output, progress),
         Model::Matcher { builds, index, wild, training } => {
@@ -102,7 +155,10 @@ fn train(model: Model) -> etymon::Result<Trained> {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
-    let trained = train(arguments.model)?;
+    let trained = match arguments.plot {
+        Some(plot) => train(arguments.model, &Curves::new(plot, &Bar::new())?)?,
+        None => train(arguments.model, &Bar::new())?,
+    };
     let out = &mut io::stdout().lock();
     if arguments.format == Format::Json {
         write_json_line(out, &trained)?;

@@ -1,11 +1,18 @@
 //! Measures the models on the validation packages of a corpus, each beside a plain baseline.
 
+mod analogies;
+mod clones;
+mod names;
 mod naming;
+mod outside_vectors;
 mod retrieval;
 mod starts;
 
 use serde::Serialize;
 
+pub use analogies::analogies;
+pub use clones::{ClonesOptions, clones};
+pub use names::names;
 pub use naming::identify;
 pub use retrieval::functions;
 
