@@ -2,7 +2,17 @@
 //! processes.
 
 pub mod bytecode;
+mod decompile;
+mod failure;
+mod lower;
+mod order;
+mod print;
 mod read;
+mod recover;
+mod structure;
+mod syntax;
 
+pub use bytecode::disassemble;
+pub use decompile::{Choices, Function, Module, decompile};
 pub use read::marshal::{self, MarshalError};
 pub use read::{Code, CodeId, Constant, Float, Text, Version, flags};

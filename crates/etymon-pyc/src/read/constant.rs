@@ -89,6 +89,20 @@ impl<'a> Constant<'a> {
         }
     }
 
+    /// About how much text it makes, in words of 16 bytes. Code counts as one.
+    pub(crate) fn size(&self) -> usize {
+        1 + match self {
+            Self::Str(Text(bytes)) | Self::Bytes(bytes) | Self::Long { digits: bytes, .. } => bytes.len() / 16,
+            Self::Slice(parts) => parts.iter().map(Self::size).sum(),
+            Self::Tuple(items)
+            | Self::FrozenSet(items)
+            | Self::List(items)
+            | Self::Set(items)
+            | Self::Dict(items) => items.iter().map(Self::size).sum(),
+            _ => 0,
+        }
+    }
+
     /// What `bool()` would say.
     pub fn is_true(&self) -> bool {
         match self {

@@ -1,0 +1,261 @@
+//! The instructions that go straight on to the next. A new version of Python mostly adds rows here.
+
+use super::translate::Translator;
+use super::{Intrinsic, Op, Place};
+use crate::bytecode::{Instruction, Opcode, Opcode::*};
+use crate::failure::{Failure, Result};
+use crate::syntax::{Binary, Collection, Comparison, Unary};
+use crate::{Constant, Text, Version};
+
+/// In the order of `BINARY_OP`'s argument, with the instructions that came before it.
+const BINARY: [(Binary, Opcode, Opcode); 13] = [
+    (Binary::Add, BINARY_ADD, INPLACE_ADD),
+    (Binary::And, BINARY_AND, INPLACE_AND),
+    (Binary::FloorDivide, BINARY_FLOOR_DIVIDE, INPLACE_FLOOR_DIVIDE),
+    (Binary::ShiftLeft, BINARY_LSHIFT, INPLACE_LSHIFT),
+    (Binary::MatrixMultiply, BINARY_MATRIX_MULTIPLY, INPLACE_MATRIX_MULTIPLY),
+    (Binary::Multiply, BINARY_MULTIPLY, INPLACE_MULTIPLY),
+    (Binary::Remainder, BINARY_MODULO, INPLACE_MODULO),
+    (Binary::Or, BINARY_OR, INPLACE_OR),
+    (Binary::Power, BINARY_POWER, INPLACE_POWER),
+    (Binary::ShiftRight, BINARY_RSHIFT, INPLACE_RSHIFT),
+    (Binary::Subtract, BINARY_SUBTRACT, INPLACE_SUBTRACT),
+    (Binary::Divide, BINARY_TRUE_DIVIDE, INPLACE_TRUE_DIVIDE),
+    (Binary::Xor, BINARY_XOR, INPLACE_XOR),
+];
+
+/// In the order of `COMPARE_OP`'s argument. The last four are 3.8's.
+const COMPARISONS: [Comparison; 10] = {
+    use Comparison::*;
+    [Less, LessOrEqual, Equal, NotEqual, Greater, GreaterOrEqual, In, NotIn, Is, IsNot]
+};
+
+fn conversion(number: u32) -> Option<char> {
+    [None, Some('s'), Some('r'), Some('a')][number as usize & 3]
+}
+
+impl<'a> Translator<'a, '_> {
+    pub(super) fn operation(&mut self, instruction: Instruction) -> Result<()> {
+        self.variable(instruction)
+            .or_else(|| self.several(instruction))
+            .or_else(|| self.single(instruction).map(|op| self.emit(op)))
+            .ok_or(Failure::Malformed(instruction.opcode))
+    }
+
+    fn emit_all(&mut self, ops: &[Op<'a>]) {
+        ops.iter().for_each(|&op| self.emit(op));
+    }
+
+    /// The instructions that name a variable or an attribute.
+    fn variable(&mut self, instruction: Instruction) -> Option<()> {
+        let (code, argument) = (self.code, instruction.argument);
+        let (index, flags) = instruction.name_index(code.version);
+        let name = || code.names.get(index as usize).copied();
+        let local = |index: u32| code.variables.get(index as usize).copied();
+        let load = |index: u32| Some(Op::Load(Place::Local, local(index)?));
+        let store = |index: u32| Some(Op::Store(Place::Local, local(index)?));
+        let (high, low) = (argument >> 4, argument & 15);
+        let first = match instruction.opcode {
+            LOAD_FAST | LOAD_FAST_CHECK | LOAD_FAST_BORROW => load(argument)?,
+            STORE_FAST => store(argument)?,
+            DELETE_FAST => Op::Delete(Place::Local, local(argument)?),
+            LOAD_FAST_AND_CLEAR => Op::Save(local(argument)?),
+            LOAD_FAST_LOAD_FAST | LOAD_FAST_BORROW_LOAD_FAST_BORROW => {
+                return Some(self.emit_all(&[load(high)?, load(low)?]));
+            }
+            STORE_FAST_LOAD_FAST => return Some(self.emit_all(&[store(high)?, load(low)?])),
+            STORE_FAST_STORE_FAST => return Some(self.emit_all(&[store(high)?, store(low)?])),
+            LOAD_DEREF | LOAD_CLASSDEREF | LOAD_CLOSURE => Op::Load(Place::Cell, code.cell(argument)?),
+            STORE_DEREF => Op::Store(Place::Cell, code.cell(argument)?),
+            DELETE_DEREF => Op::Delete(Place::Cell, code.cell(argument)?),
+            LOAD_FROM_DICT_OR_DEREF => {
+                return Some(self.emit_all(&[Op::Discard(1), Op::Load(Place::Cell, code.cell(argument)?)]));
+            }
+            LOAD_FROM_DICT_OR_GLOBALS => {
+                return Some(self.emit_all(&[Op::Discard(1), Op::Load(Place::Name, name()?)]));
+            }
+            LOAD_GLOBAL => Op::Load(Place::Global, name()?),
+            STORE_GLOBAL => Op::Store(Place::Global, name()?),
+            DELETE_GLOBAL => Op::Delete(Place::Global, name()?),
+            LOAD_NAME => Op::Load(Place::Name, name()?),
+            STORE_NAME => Op::Store(Place::Name, name()?),
+            DELETE_NAME => Op::Delete(Place::Name, name()?),
+            LOAD_ATTR => Op::Attribute(name()?),
+            LOAD_METHOD if code.version < Version::V3_11 => Op::Attribute(name()?),
+            LOAD_METHOD => return Some(self.emit_all(&[Op::Attribute(name()?), Op::Null])),
+            LOAD_SUPER_ATTR => Op::SuperAttribute { name: name()?, has_arguments: flags & 2 != 0 },
+            STORE_ATTR => Op::StoreAttribute(name()?),
+            DELETE_ATTR => Op::DeleteAttribute(name()?),
+            IMPORT_FROM => Op::ImportFrom(name()?),
+            IMPORT_NAME => return Some(self.emit(Op::Import { module: name()?, is_lazy: flags & 1 != 0 })),
+            _ => return None,
+        };
+        // The lowest flag asks for the slot that a call needs beside its function.
+        match (flags & 1 != 0, instruction.opcode) {
+            (false, _) => self.emit(first),
+            (true, LOAD_GLOBAL) if code.version < Version::V3_13 => self.emit_all(&[Op::Null, first]),
+            (true, _) => self.emit_all(&[first, Op::Null]),
+        }
+        Some(())
+    }
+
+    /// The instructions that take more than one step, or none.
+    fn several(&mut self, instruction: Instruction) -> Option<()> {
+        let (version, argument) = (self.code.version, instruction.argument);
+        match instruction.opcode {
+            NOP | NOT_TAKEN | RESUME | PRECALL | TO_BOOL | MAKE_CELL | COPY_FREE_VARS | GEN_START
+            | EXTENDED_ARG | END_SEND | CALL_FINALLY | ASYNC_GEN_WRAP
+            | WITH_CLEANUP_FINISH => {}
+            CALL_INTRINSIC_1 if argument == 4 => {}
+            DUP_TOP_TWO => self.emit_all(&[Op::Copy(2), Op::Copy(2)]),
+            POP_ITER if version >= Version::V3_15 => self.emit_all(&[Op::Pop, Op::Pop]),
+            GET_ITER if version >= Version::V3_15 && argument != 0 => self.emit_all(&[Op::YieldFrom, Op::Null]),
+            BINARY_SLICE => self.emit_all(&[Op::Slice(2), Op::Subscript]),
+            STORE_SLICE => self.emit_all(&[Op::Slice(2), Op::StoreSubscript]),
+            FORMAT_VALUE => {
+                let has_format = argument & 4 != 0;
+                if let Some(conversion) = conversion(argument) {
+                    let swap: &[Op] = if has_format { &[Op::Swap(2)] } else { &[] };
+                    self.emit_all(&[swap, &[Op::Convert(conversion)], swap].concat());
+                }
+                self.emit(Op::Format { has_format });
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn single(&self, instruction: Instruction) -> Option<Op<'a>> {
+        let Instruction { opcode, argument, .. } = instruction;
+        let version = self.code.version;
+        let constant = |value| Op::Constant(self.arena.alloc(value));
+        Some(match opcode {
+            POP_TOP | POP_ITER => Op::Pop,
+            DUP_TOP => Op::Copy(1),
+            COPY => Op::Copy(argument),
+            SWAP => Op::Swap(argument),
+            ROT_TWO => Op::Rotate(2),
+            ROT_THREE => Op::Rotate(3),
+            ROT_FOUR => Op::Rotate(4),
+            ROT_N => Op::Rotate(argument),
+
+            LOAD_CONST => Op::Constant(self.code.constants.get(argument as usize)?),
+            LOAD_SMALL_INT => constant(Constant::Int(argument.into())),
+            LOAD_COMMON_CONSTANT => match version.common_constant(argument)? {
+                "None" => constant(Constant::None),
+                "''" => constant(Constant::Str(Text(b""))),
+                truth @ ("True" | "False") => constant(Constant::Bool(truth == "True")),
+                other => other.parse().map_or(Op::Builtin(other), |number| constant(Constant::Int(number))),
+            },
+            LOAD_ASSERTION_ERROR => Op::Builtin("AssertionError"),
+            LOAD_LOCALS => Op::Builtin("locals"),
+            PUSH_NULL => Op::Null,
+            BINARY_SUBSCR => Op::Subscript,
+            STORE_SUBSCR => Op::StoreSubscript,
+            DELETE_SUBSCR => Op::DeleteSubscript,
+            BUILD_SLICE => Op::Slice(argument),
+            UNPACK_SEQUENCE => Op::Unpack { before: argument, after: None },
+            UNPACK_EX => Op::Unpack { before: argument & 0xff, after: Some(argument >> 8) },
+
+            UNARY_POSITIVE => Op::Unary(Unary::Plus),
+            UNARY_NEGATIVE => Op::Unary(Unary::Minus),
+            UNARY_INVERT => Op::Unary(Unary::Invert),
+            UNARY_NOT => Op::Unary(Unary::Not),
+            BINARY_OP => match argument as usize {
+                number @ ..13 => Op::Binary(BINARY[number].0),
+                26 => Op::Subscript,
+                number => Op::InPlace(BINARY.get(number - 13)?.0),
+            },
+            COMPARE_OP if version == Version::V3_8 && argument == 10 => Op::Catches,
+            COMPARE_OP => {
+                let flag_bits = match version {
+                    Version::V3_12 => 4,
+                    _ if version > Version::V3_12 => 5,
+                    _ => 0,
+                };
+                Op::Compare(*COMPARISONS.get(argument as usize >> flag_bits)?)
+            }
+            IS_OP => Op::Compare(if argument == 0 { Comparison::Is } else { Comparison::IsNot }),
+            CONTAINS_OP => Op::Compare(if argument == 0 { Comparison::In } else { Comparison::NotIn }),
+
+            BUILD_TUPLE => Op::Build(Collection::Tuple, argument),
+            BUILD_LIST => Op::Build(Collection::List, argument),
+            BUILD_SET => Op::Build(Collection::Set, argument),
+            BUILD_MAP => Op::Build(Collection::Dict, argument),
+            BUILD_CONST_KEY_MAP => Op::BuildKeyed(argument),
+            BUILD_TUPLE_UNPACK | BUILD_TUPLE_UNPACK_WITH_CALL => Op::Concatenate(Collection::Tuple, argument),
+            BUILD_LIST_UNPACK => Op::Concatenate(Collection::List, argument),
+            BUILD_SET_UNPACK => Op::Concatenate(Collection::Set, argument),
+            BUILD_MAP_UNPACK | BUILD_MAP_UNPACK_WITH_CALL => Op::Concatenate(Collection::Dict, argument),
+            LIST_APPEND | SET_ADD => Op::Append(argument),
+            MAP_ADD => Op::AppendPair(argument),
+            LIST_EXTEND | SET_UPDATE => Op::Extend(argument),
+            DICT_UPDATE | DICT_MERGE => Op::Update(argument),
+            LIST_TO_TUPLE => Op::ToTuple,
+            CONVERT_VALUE => Op::Convert(conversion(argument)?),
+            FORMAT_SIMPLE | FORMAT_WITH_SPEC => Op::Format { has_format: opcode == FORMAT_WITH_SPEC },
+            BUILD_STRING => Op::Join(argument),
+            BUILD_INTERPOLATION => {
+                Op::Interpolation { conversion: conversion(argument >> 2), has_format: argument & 1 != 0 }
+            }
+            BUILD_TEMPLATE => Op::Template,
+
+            CALL | CALL_FUNCTION | CALL_METHOD => Op::Call { count: argument, has_keywords: false },
+            CALL_KW | CALL_FUNCTION_KW => Op::Call { count: argument, has_keywords: true },
+            CALL_FUNCTION_EX => Op::CallUnpacked { has_keywords: version >= Version::V3_14 || argument & 1 != 0 },
+            MAKE_FUNCTION => Op::MakeFunction(if version < Version::V3_13 { argument } else { 0 }),
+            SET_FUNCTION_ATTRIBUTE => Op::SetAttribute(argument),
+            LOAD_BUILD_CLASS => Op::BuildClass,
+            CALL_INTRINSIC_1 => match argument {
+                2 => Op::ImportStar,
+                5 => Op::Unary(Unary::Plus),
+                6 => Op::ToTuple,
+                7 => Op::Intrinsic(Intrinsic::TypeVariable),
+                8 => Op::Intrinsic(Intrinsic::ParameterSpecification),
+                9 => Op::Intrinsic(Intrinsic::TypeVariableTuple),
+                10 => Op::Intrinsic(Intrinsic::GenericBase),
+                11 => Op::Intrinsic(Intrinsic::TypeAlias),
+                _ => return None,
+            },
+            CALL_INTRINSIC_2 => match argument {
+                1 => Op::Regroup,
+                2 | 3 => Op::Intrinsic(Intrinsic::Bound),
+                4 => Op::Intrinsic(Intrinsic::SetTypeParameters),
+                5 => Op::Intrinsic(Intrinsic::Default),
+                _ => return None,
+            },
+            IMPORT_STAR => Op::ImportStar,
+            SETUP_ANNOTATIONS => Op::SetupAnnotations,
+
+            GET_AWAITABLE => Op::Await,
+            YIELD_VALUE => Op::Yield,
+            GET_YIELD_FROM_ITER => Op::YieldFrom,
+            YIELD_FROM => Op::Discard(1),
+            GET_ITER | GET_AITER => Op::Iterate,
+            BEFORE_WITH | BEFORE_ASYNC_WITH => Op::Manage { is_async: opcode == BEFORE_ASYNC_WITH },
+            POP_BLOCK => Op::Leave,
+            POP_EXCEPT | POP_FINALLY => Op::LeaveHandler,
+            PUSH_EXC_INFO | END_FOR | END_ASYNC_FOR => Op::Discard(0),
+            END_FINALLY => Op::Reraise,
+            BEGIN_FINALLY => Op::BeginFinally,
+            CHECK_EXC_MATCH => Op::Catches,
+            CHECK_EG_MATCH => Op::CatchesGroup,
+            PREP_RERAISE_STAR => Op::Regroup,
+            WITH_EXCEPT_START | WITH_CLEANUP_START => Op::Exit,
+
+            GET_LEN => Op::Length,
+            MATCH_SEQUENCE => Op::IsSequence,
+            MATCH_MAPPING => Op::IsMapping,
+            MATCH_KEYS => Op::MatchKeys,
+            MATCH_CLASS => Op::MatchClass(argument),
+            COPY_DICT_WITHOUT_KEYS => Op::WithoutKeys,
+            _ => {
+                return BINARY.iter().find_map(|&(operator, plain, in_place)| match opcode {
+                    _ if opcode == plain => Some(Op::Binary(operator)),
+                    _ if opcode == in_place => Some(Op::InPlace(operator)),
+                    _ => None,
+                });
+            }
+        })
+    }
+}

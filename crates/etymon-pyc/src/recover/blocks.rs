@@ -1,0 +1,137 @@
+//! Entering and leaving `with` and `try`.
+//!
+//! The compiler spells out the tidying up on every way out of a block. Here all of that is skipped,
+//! and what remains is an edge from one scope to another.
+
+use etymon_core::limits::python::BLOCK_DEPTH;
+
+use super::{Machine, Value};
+use crate::Version;
+use crate::failure::{Failure, Result};
+use crate::lower::{Op, Pc};
+use crate::order::NOWHERE;
+use crate::structure::{Kind, Scope};
+use crate::syntax::{Stmt, WithItem};
+
+/// The longest run of tidying up that is skipped by looking for its last step.
+const TIDYING_LENGTH: usize = 32;
+
+pub const UNBALANCED: Failure = Failure::Unexpected("way out of a block");
+
+#[derive(Clone, Copy)]
+pub struct Frame<'a> {
+    pub kind: FrameKind<'a>,
+    pub outer: Scope,
+    /// The height of the stack outside it.
+    pub base: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum FrameKind<'a> {
+    Whole,
+    Loop,
+    With,
+    Try,
+    /// The body of a `try` with a `finally`: the start of that, and a path through it to its end.
+    Guarded(Pc, Option<&'a [Pc]>),
+    Handler,
+    GroupHandler,
+}
+
+impl Frame<'_> {
+    pub const WHOLE: Self = Self { kind: FrameKind::Whole, outer: 0, base: 0 };
+}
+
+impl<'a> Machine<'a, '_> {
+    pub(super) fn frame(&self) -> Frame<'a> {
+        self.frames[self.scope as usize]
+    }
+
+    /// A new scope inside the present one.
+    pub(super) fn add_frame(&mut self, kind: FrameKind<'a>) -> Result<Scope> {
+        if self.graph.scope_depth(self.scope) >= BLOCK_DEPTH {
+            return Err(Failure::TooDeep);
+        }
+        self.frames.push(Frame { kind, outer: self.scope, base: self.stack.len() });
+        Ok(self.graph.add_scope(self.scope))
+    }
+
+    /// Moves to the scope outside. A value that is carried out can only be about to be returned, so
+    /// then this writes the `return` inside, and says that the path has ended.
+    pub(super) fn leave_frame(&mut self) -> Result<bool> {
+        let Frame { base, outer, .. } = self.frame();
+        let carried = self.stack.iter().skip(base).rfind(|slot| slot.value.is_operand()).copied();
+        if let Some(slot) = carried {
+            let value = self.to_expr(slot.value)?;
+            self.stack.truncate(base);
+            self.depth = slot.depth;
+            return self.emit(Stmt::Return(Some(value))).map(|()| false);
+        }
+        self.stack.truncate(base);
+        self.scope = outer;
+        self.graph[self.node].offset = self.step.offset;
+        Ok(true)
+    }
+
+    /// The step after the first from `pc` on that passes the test.
+    pub(super) fn skip_past(&self, pc: Pc, is_last: impl Fn(Op) -> bool) -> Result<Pc> {
+        let last = self.program.walk(pc).take(TIDYING_LENGTH).find(|(_, step)| is_last(step.op));
+        last.map(|(_, step)| step.next).ok_or(UNBALANCED)
+    }
+
+    pub(super) fn enter(&mut self) -> Result<Pc> {
+        match self.top() {
+            Some(Value::Manager(item)) => self.enter_with(item)?,
+            // Before 3.11, `except ... as name` has a block of its own, to unbind the name.
+            _ if std::mem::take(&mut self.assignments.has_named_exception) => return Ok(self.step.next),
+            _ => self.enter_try()?,
+        }
+        Ok(NOWHERE)
+    }
+
+    fn enter_with(&mut self, item: WithItem<'a>) -> Result<()> {
+        self.pop()?;
+        let body = self.add_frame(FrameKind::With)?;
+        let node = self.fill(Kind::With { item, body });
+        self.fork(1, self.after_suppressing(self.step.other)?)?;
+        self.scope = body;
+        for _ in 0..if self.version >= Version::V3_14 { 2 } else { 1 } {
+            self.push(Value::Hidden)?;
+        }
+        self.push(Value::Bound(node))?;
+        self.fork(0, self.step.next)
+    }
+
+    /// Where the handler of a `with` goes on if `__exit__` returns true.
+    fn after_suppressing(&self, handler: Pc) -> Result<Pc> {
+        let end = self.skip_past(handler, |op| matches!(op, Op::LeaveHandler | Op::Reraise))?;
+        let pops = match self.version {
+            Version::V3_8 => 0,
+            Version::V3_9 | Version::V3_10 => 1,
+            version if version < Version::V3_14 => 2,
+            _ => 3,
+        };
+        (0..pops).try_fold(end, |pc, _| self.skip_past(pc, |op| op == Op::Pop))
+    }
+
+    pub(super) fn leave(&mut self) -> Result<Pc> {
+        let (kind, next) = (self.frame().kind, self.step.next);
+        match kind {
+            FrameKind::Handler => return Ok(next),
+            FrameKind::With | FrameKind::Try | FrameKind::Guarded(..) => {}
+            _ => return Err(UNBALANCED),
+        }
+        if !self.leave_frame()? {
+            return Ok(NOWHERE);
+        }
+        match kind {
+            FrameKind::With => {
+                let is_old = self.version == Version::V3_8;
+                let is_last = |op: Op| if is_old { matches!(op, Op::Reraise | Op::LeaveHandler) } else { op == Op::Pop };
+                self.go_to(self.skip_past(next, is_last)?)
+            }
+            FrameKind::Guarded(handler, path) if self.version > Version::V3_8 => self.skip_copied_finally(handler, path),
+            _ => Ok(next),
+        }
+    }
+}

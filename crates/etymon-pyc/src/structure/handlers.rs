@@ -1,0 +1,94 @@
+//! `try` statements.
+
+use super::{Context, Flow, Id, Kind, Scope, Structurer};
+use crate::failure::{Failure, Result};
+use crate::order::NOWHERE;
+use crate::syntax::{Catch, Stmt, Try};
+
+impl<'a> Structurer<'_, 'a> {
+    /// Whether a statement anywhere in this block could go to the node.
+    fn is_jump(&self, id: Id, context: Context) -> bool {
+        self.graph.is_movable(id) || self.jump_to(id, context).is_some()
+    }
+
+    /// Where a scope leads when it runs off its end: to the exit that no jump can reach.
+    fn normal_exit(&self, scope: Scope, handler: Id, context: Context) -> Option<Id> {
+        let (graph, mut exits) = (self.graph, self.analysis.exits(scope));
+        let is_shared = |id: Id| self.analysis.forward_arrivals(id) > 1;
+        let is_later = |id: Id| graph[id].line > graph[handler].line && scope != graph[handler].scope;
+        (exits.clone().find(|&id| !self.is_jump(id, context)))
+            .or_else(|| exits.clone().find(|&id| self.arrives(id, context.follow, context)))
+            .or_else(|| exits.find(|&id| self.jump_to(id, context).is_none() && (is_shared(id) || is_later(id))))
+    }
+
+    pub(super) fn try_finally(&mut self, id: Id, scope: Scope, context: Context) -> Result<Flow> {
+        let (graph, node) = (self.graph, &self.graph[id]);
+        let end = self.analysis.end_of_handler(scope + 1);
+        let stated = graph.get(end).map(|end| end.next[0]).filter(|&next| next != NOWHERE);
+        let follow = stated.or_else(|| self.normal_exit(scope, node.next[1], context)).unwrap_or(NOWHERE);
+        let (body, _) = self.block(Flow::along(node, 0), context.inner_scope(scope, follow))?;
+        let (finally, _) = self.block(Flow::along(node, 1), context.inner_scope(scope + 1, end))?;
+        let inner = match *body {
+            [Stmt::Try(inner @ Try { finally: None, .. })] => *inner,
+            _ => Try { body, ..Try::default() },
+        };
+        self.out.push(Stmt::Try(graph.arena.alloc(Try { finally: Some(finally), ..inner })));
+        Ok(Flow::to(follow))
+    }
+
+    pub(super) fn try_except(&mut self, id: Id, scope: Scope, context: Context) -> Result<Flow> {
+        let (graph, node) = (self.graph, &self.graph[id]);
+        let end = graph.get(self.analysis.end_of_handler(scope + 1));
+        let stated = |kind: Kind| end.filter(|end| end.kind == kind && end.next[0] != NOWHERE).map(|end| end.next[0]);
+        let after_handlers = stated(Kind::Regroup).or_else(|| self.normal_exit(scope + 1, node.next[1], context));
+        let after_body = stated(Kind::Reraise).or_else(|| {
+            let exit = self.normal_exit(scope, node.next[1], context)?;
+            (after_handlers.is_none() || self.jump_to(exit, context).is_none()).then_some(exit)
+        });
+        let mut follow = after_handlers.or(after_body).unwrap_or(NOWHERE);
+        let after_body = after_body.unwrap_or(follow);
+        let (body, _) = self.block(Flow::along(node, 0), context.inner_scope(scope, after_body))?;
+        let mut clauses = self.clauses(node.next[1], context.inner_scope(scope + 1, follow))?;
+
+        // Handlers that all end in a jump need no `else` to keep them from what comes next.
+        let ends_in_jump = |&(.., ending): &(_, _, Flow)| matches!(ending, Flow::Gone) || self.written_jump(ending, context).is_some();
+        if after_body != follow && clauses.iter().all(ends_in_jump) {
+            for (_, block, ending) in &mut clauses {
+                if let Some(jump) = self.written_jump(*ending, context) {
+                    *block = self.with_jump(block, jump);
+                }
+            }
+            follow = after_body;
+        }
+        let otherwise = if graph.same_ending(after_body, follow) { &[] } else { self.block(Flow::to(after_body), context.inner(follow))?.0 };
+        let handlers = graph.arena.alloc_slice_fill_iter(clauses.into_iter().map(|(catch, block, _)| (catch, block)));
+        self.out.push(Stmt::Try(graph.arena.alloc(Try { body, handlers, otherwise, finally: None })));
+        Ok(Flow::to(follow))
+    }
+
+    /// Each `except` clause from `id` on, with its block and how that ends.
+    fn clauses(&mut self, mut id: Id, context: Context) -> Result<Vec<(Catch<'a>, &'a [Stmt<'a>], Flow)>> {
+        let mut clauses = Vec::new();
+        loop {
+            self.budget.spend(1)?;
+            let node = &self.graph[id];
+            match node.kind {
+                Kind::Catch(catch) if node.scope == context.scope => {
+                    // After one `except*` clause, the next is tried too.
+                    let follow = if catch.is_star { node.next[1] } else { context.follow };
+                    let (block, ending) = self.block(Flow::along(node, 0), Context { follow, ..context })?;
+                    clauses.push((catch, block, if catch.is_star { Flow::to(context.follow) } else { ending }));
+                    id = node.next[1];
+                }
+                Kind::Reraise | Kind::Regroup if node.scope == context.scope => {
+                    return if clauses.is_empty() { Err(Failure::Unstructured("a handler with no clause")) } else { Ok(clauses) };
+                }
+                _ => {
+                    let (block, ending) = self.block(Flow::to(id), context)?;
+                    clauses.push((Catch::default(), block, ending));
+                    return Ok(clauses);
+                }
+            }
+        }
+    }
+}

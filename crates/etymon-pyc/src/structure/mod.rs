@@ -1,0 +1,243 @@
+//! Nests a control-flow graph into statements. It knows no bytecode.
+//!
+//! The graph is unfolded from its entry. Each compound statement picks the node that follows it, and
+//! every edge then has to be a fall-through, `break`, `continue` or `return`. So whatever comes out
+//! has the graph's control flow: a poor pick can only repeat some statements, or fail.
+
+mod analysis;
+mod branches;
+mod conditions;
+mod copies;
+mod graph;
+mod handlers;
+mod loops;
+
+use analysis::Analysis;
+pub use conditions::Level;
+use etymon_core::limits::python::{INDENTATION, STATEMENT_DEPTH};
+pub use graph::{Graph, Id, KEPT, Kind, Node, Scope};
+
+use crate::Version;
+use crate::failure::{Budget, Failure, Result};
+use crate::order::NOWHERE;
+use crate::syntax::{Block, NONE, Stmt};
+
+/// Appends the statements of `graph` to `out`. They will be printed `indentation` levels deep.
+pub fn structure<'a>(
+    mut graph: Graph<'a>,
+    indentation: usize,
+    budget: &mut Budget,
+    out: &mut Vec<Stmt<'a>>,
+) -> Result<()> {
+    let (end, order) = graph.simplify();
+    let returns_values =
+        order.iter().any(|&id| matches!(graph[id].kind, Kind::Statement(Stmt::Return(Some(_)))));
+    let mut structurer = Structurer {
+        analysis: Analysis::new(&graph, &order),
+        graph: &graph,
+        budget,
+        out,
+        return_none: Stmt::Return(returns_values.then_some(NONE)),
+        is_written: vec![false; graph.nodes.len()],
+        repeats_left: order.len() + 16,
+        marks: Vec::new(),
+        mark: 0,
+    };
+    let context = Context { follow: end, scope: 0, innermost: None, indentation, depth: 0, is_else: false };
+    structurer.sequence(Flow::to(graph.entry), context).map(drop)
+}
+
+impl<'a> Graph<'a> {
+    /// Returns the end of the code, and the order of the nodes.
+    fn simplify(&mut self) -> (Id, Vec<Id>) {
+        let mut order = self.skip_passes();
+        if (Version::V3_10..=Version::V3_13).contains(&self.version) {
+            order = self.merge_loop_tests(order);
+        }
+        self.fold_conditions(&order, Level::Statement);
+        let (end, order) = self.merge_endings(&self.order());
+        self.fold_conditions(&order, Level::Statement);
+        (end, self.order())
+    }
+
+    /// The one statement that the code of a lambda, or of an annotation, comes to.
+    pub fn only_statement(mut self) -> Option<Stmt<'a>> {
+        let order = self.skip_passes();
+        self.fold_conditions(&order, Level::Expression);
+        match self[self.entry] {
+            Node { kind: Kind::Statement(only), next: [next, _], .. } if next == NOWHERE || self.is_end(next) => Some(only),
+            _ => None,
+        }
+    }
+}
+
+/// Where control is, after the statements written so far.
+#[derive(Clone, Copy)]
+enum Flow {
+    /// `is_written` is the hint of the edge that led there.
+    To { node: Id, is_written: bool },
+    /// Nowhere: they end in a jump.
+    Gone,
+}
+
+impl Flow {
+    fn to(node: Id) -> Self {
+        if node == NOWHERE { Self::Gone } else { Self::To { node, is_written: false } }
+    }
+
+    fn along(node: &Node, side: usize) -> Self {
+        match node.next[side] {
+            NOWHERE => Self::Gone,
+            target => Self::To { node: target, is_written: node.is_written[side] },
+        }
+    }
+
+    /// After a statement with two blocks that end like these.
+    fn or(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::To { node, .. }, _) | (_, Self::To { node, .. }) => Self::to(node),
+            _ => Self::Gone,
+        }
+    }
+}
+
+/// What surrounds the block being written.
+#[derive(Clone, Copy)]
+struct Context {
+    /// Where running off the end of the block leads.
+    follow: Id,
+    scope: Scope,
+    innermost: Option<Loop>,
+    indentation: usize,
+    depth: usize,
+    /// Whether an `if` written now would be an `elif`.
+    is_else: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Loop {
+    head: Id,
+    exit: Id,
+}
+
+impl Context {
+    /// For a block inside this one.
+    fn inner(self, follow: Id) -> Self {
+        Self { follow, indentation: self.indentation + 1, depth: self.depth + 1, is_else: false, ..self }
+    }
+
+    fn inner_scope(self, scope: Scope, follow: Id) -> Self {
+        Self { scope, ..self.inner(follow) }
+    }
+}
+
+struct Structurer<'g, 'a> {
+    graph: &'g Graph<'a>,
+    analysis: Analysis,
+    budget: &'g mut Budget,
+    /// The statements of every unfinished block, the innermost last.
+    out: &'g mut Vec<Stmt<'a>>,
+    /// `return`, or `return None` where other statements return values.
+    return_none: Stmt<'a>,
+    is_written: Vec<bool>,
+    repeats_left: usize,
+    /// The nodes of the loop being measured hold the current `mark`.
+    marks: Vec<u32>,
+    mark: u32,
+}
+
+impl<'a> Structurer<'_, 'a> {
+    fn block(&mut self, flow: Flow, context: Context) -> Result<(Block<'a>, Flow)> {
+        let start = self.out.len();
+        let flow = self.sequence(flow, context)?;
+        Ok((self.finish_block(start), flow))
+    }
+
+    fn finish_block(&mut self, start: usize) -> Block<'a> {
+        let block = self.graph.arena.alloc_slice_copy(&self.out[start..]);
+        self.out.truncate(start);
+        block
+    }
+
+    fn with_jump(&self, block: Block<'a>, jump: Stmt<'a>) -> Block<'a> {
+        self.graph.arena.alloc_slice_copy(&[block, &[jump]].concat())
+    }
+
+    /// Writes statements until control reaches what follows the block, or is gone.
+    fn sequence(&mut self, mut flow: Flow, mut context: Context) -> Result<Flow> {
+        if context.depth > STATEMENT_DEPTH || context.indentation > INDENTATION {
+            return Err(Failure::TooDeep);
+        }
+        while let Flow::To { node, is_written } = flow {
+            self.budget.spend(1)?;
+            if self.arrives(node, context.follow, context) {
+                return Ok(Flow::To { node: context.follow, is_written });
+            }
+            if let Some(jump) = self.jump_to(node, context) {
+                self.out.push(jump);
+                break;
+            }
+            if self.graph[node].scope != context.scope && !self.graph.is_movable(node) {
+                return Err(Failure::Unstructured("a jump out of a block"));
+            }
+            flow = if self.analysis.is_loop_head(node) {
+                self.while_loop(node, context)?
+            } else {
+                self.statement(node, context)?
+            };
+            context.is_else = false;
+        }
+        Ok(Flow::Gone)
+    }
+
+    /// Whether going to `node` is going to `goal`. A copy of the goal is written out where it can be.
+    fn arrives(&self, node: Id, goal: Id, context: Context) -> bool {
+        let graph = self.graph;
+        let can_stay = || graph.is_function && (graph[node].scope == context.scope || graph.is_movable(node));
+        node == goal || (node != NOWHERE && !can_stay() && graph.same_ending(node, goal))
+    }
+
+    /// The statement that goes straight to `node`, if there is one.
+    fn jump_to(&self, node: Id, context: Context) -> Option<Stmt<'a>> {
+        match context.innermost {
+            Some(Loop { head, .. }) if node == head => Some(Stmt::Continue),
+            _ if self.graph.is_function && self.graph.is_end(node) => Some(self.return_none),
+            Some(Loop { exit, .. }) if self.arrives(node, exit, context) => Some(Stmt::Break),
+            _ => None,
+        }
+    }
+
+    /// Writes the statement that starts at a node.
+    fn statement(&mut self, id: Id, context: Context) -> Result<Flow> {
+        let node = &self.graph[id];
+        if std::mem::replace(&mut self.is_written[id as usize], true) && !self.graph.is_movable(id) {
+            // Repeating a definition would repeat all that is inside it, at every level.
+            if self.repeats_left == 0 || matches!(node.kind, Kind::Statement(Stmt::Define(_))) {
+                return Err(Failure::Unstructured("code with two ways in"));
+            }
+            self.repeats_left -= 1;
+        }
+        match node.kind {
+            Kind::Statement(Stmt::Return(_)) if !self.graph.is_function => {
+                Err(Failure::Unstructured("an early end outside a function"))
+            }
+            Kind::Statement(statement) => {
+                self.out.push(statement);
+                Ok(Flow::along(node, 0))
+            }
+            Kind::Pass => Ok(Flow::along(node, 0)),
+            Kind::Branch(test) => self.if_statement(id, test, context),
+            Kind::Case { subject: Some(subject), .. } => self.match_statement(id, subject, context),
+            Kind::For(iteration) => self.for_loop(node.next[0], iteration, context),
+            Kind::With { item, body } => {
+                let (block, _) = self.block(Flow::along(node, 0), context.inner_scope(body, node.next[1]))?;
+                self.out.push(Stmt::With(item, block));
+                Ok(Flow::to(node.next[1]))
+            }
+            Kind::Try { body, is_finally: true } => self.try_finally(id, body, context),
+            Kind::Try { body, is_finally: false } => self.try_except(id, body, context),
+            Kind::Unreachable => Ok(Flow::Gone),
+            _ => Err(Failure::Unstructured("a jump into a statement")),
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! Expressions.
+
+use bumpalo::Bump;
+
+use super::Parameter;
+use crate::Constant;
+
+pub type ExprRef<'a> = &'a Expr<'a>;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Expr<'a> {
+    Constant(&'a Constant<'a>),
+    Name(&'a str),
+    Attribute(ExprRef<'a>, &'a str),
+    Subscript(ExprRef<'a>, ExprRef<'a>),
+    /// Start, stop and step.
+    Slice(ExprRef<'a>, ExprRef<'a>, Option<ExprRef<'a>>),
+    Unary(Unary, ExprRef<'a>),
+    Binary(Binary, ExprRef<'a>, ExprRef<'a>),
+    Boolean(Boolean, ExprRef<'a>, ExprRef<'a>),
+    Compare(Comparison, ExprRef<'a>, ExprRef<'a>),
+    /// One more link on a `Compare` or another `Chain`.
+    Chain(Comparison, ExprRef<'a>, ExprRef<'a>),
+    Conditional { test: ExprRef<'a>, then: ExprRef<'a>, otherwise: ExprRef<'a> },
+    Call(ExprRef<'a>, &'a [ExprRef<'a>]),
+    Display(Collection, &'a [ExprRef<'a>]),
+    /// Of `Collection::Tuple`, it is a generator expression.
+    Comprehension(Collection, ExprRef<'a>, &'a [Clause<'a>]),
+    Lambda(&'a [Parameter<'a>], ExprRef<'a>),
+    /// `name := value`
+    Named(&'a str, ExprRef<'a>),
+    Await(ExprRef<'a>),
+    Yield(ExprRef<'a>),
+    YieldFrom(ExprRef<'a>),
+    /// An f-string: string constants and `Field`s.
+    Formatted(&'a [ExprRef<'a>]),
+    /// A t-string: string constants and `Field`s.
+    Template(&'a [ExprRef<'a>]),
+    /// Text that the compiler kept of an expression, and what to show if it is no expression.
+    Source(&'a str, ExprRef<'a>),
+
+    // These are parts of calls, displays and strings, and cannot stand alone.
+    Starred(ExprRef<'a>),
+    DoubleStarred(ExprRef<'a>),
+    Keyword(&'a str, ExprRef<'a>),
+    Pair(ExprRef<'a>, ExprRef<'a>),
+    Field { value: ExprRef<'a>, conversion: Option<char>, format: Option<ExprRef<'a>> },
+}
+
+pub const NONE: ExprRef<'static> = &Expr::Constant(&Constant::None);
+pub const FALSE: ExprRef<'static> = &Expr::Constant(&Constant::Bool(false));
+pub const TRUE: ExprRef<'static> = &Expr::Constant(&Constant::Bool(true));
+pub const ELLIPSIS: ExprRef<'static> = &Expr::Constant(&Constant::Ellipsis);
+
+impl<'a> Expr<'a> {
+    pub fn is_none(&self) -> bool {
+        matches!(self, Self::Constant(Constant::None))
+    }
+
+    pub fn as_str(&self) -> Option<&'a str> {
+        match self {
+            Self::Constant(constant) => constant.as_str(),
+            _ => None,
+        }
+    }
+
+    pub fn as_int(&self) -> Option<i64> {
+        match self {
+            Self::Constant(Constant::Int(value)) => Some(*value),
+            _ => None,
+        }
+    }
+
+    pub fn constants(arena: &'a Bump, items: &'a [Constant<'a>]) -> &'a [ExprRef<'a>] {
+        arena.alloc_slice_fill_iter(items.iter().map(|item| &*arena.alloc(Self::Constant(item))))
+    }
+
+    /// The items of a tuple, be it a display or a constant.
+    pub fn tuple_items(&self, arena: &'a Bump) -> Option<&'a [ExprRef<'a>]> {
+        match *self {
+            Self::Display(Collection::Tuple, items) => Some(items),
+            Self::Constant(Constant::Tuple(items)) => Some(Self::constants(arena, items)),
+            _ => None,
+        }
+    }
+
+    pub fn is_unpacking(&self) -> bool {
+        matches!(self, Self::Starred(_) | Self::DoubleStarred(_))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Clause<'a> {
+    For(Iteration<'a>),
+    If(ExprRef<'a>),
+}
+
+/// `for target in iterable`
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Iteration<'a> {
+    pub is_async: bool,
+    pub target: ExprRef<'a>,
+    pub iterable: ExprRef<'a>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Collection {
+    Tuple,
+    List,
+    Set,
+    Dict,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unary {
+    Plus,
+    Minus,
+    Invert,
+    Not,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Binary {
+    Add,
+    And,
+    FloorDivide,
+    ShiftLeft,
+    MatrixMultiply,
+    Multiply,
+    Remainder,
+    Or,
+    Power,
+    ShiftRight,
+    Subtract,
+    Divide,
+    Xor,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Boolean {
+    And,
+    Or,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Comparison {
+    Less,
+    LessOrEqual,
+    Equal,
+    NotEqual,
+    Greater,
+    GreaterOrEqual,
+    In,
+    NotIn,
+    Is,
+    IsNot,
+}
+
+impl Comparison {
+    /// The exact opposite. `==` and `<` have none, since a class can define each as it likes.
+    pub fn opposite(self) -> Option<Self> {
+        match self {
+            Self::In => Some(Self::NotIn),
+            Self::NotIn => Some(Self::In),
+            Self::Is => Some(Self::IsNot),
+            Self::IsNot => Some(Self::Is),
+            _ => None,
+        }
+    }
+}
