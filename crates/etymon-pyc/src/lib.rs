@@ -2,6 +2,8 @@
 //! processes.
 
 pub mod bytecode;
+pub mod equivalence;
+mod reach;
 mod read;
 
 pub use read::marshal::{self, MarshalError};

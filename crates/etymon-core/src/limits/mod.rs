@@ -1,3 +1,4 @@
 //! Every bound on what an input can ask for. `docs/limits.md` lists them for users.
 
 pub mod python;
+pub mod python_input;

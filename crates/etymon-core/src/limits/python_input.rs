@@ -1,0 +1,48 @@
+//! Bounds on the files that hold Python bytecode, and on checking its source.
+
+use std::time::Duration;
+
+/// The largest file that is read.
+pub const FILE_BYTES: u64 = 2 << 30;
+
+/// The most that one archive member or one layer of a wrapper may unpack to.
+pub const MEMBER_BYTES: usize = 256 << 20;
+
+/// How many times its own size one file may unpack to, all members and layers together.
+pub const UNPACK_RATIO: usize = 100;
+
+/// What a file may always unpack to, however small it is.
+pub const UNPACK_FLOOR: usize = 64 << 20;
+
+/// How many members one archive may list.
+pub const ARCHIVE_MEMBERS: usize = 200_000;
+
+/// How deep archives may lie inside archives.
+pub const ARCHIVE_DEPTH: usize = 4;
+
+/// How many layers of a wrapper are taken off, and how many payloads it may run.
+pub const WRAPPER_LAYERS: usize = 500;
+
+/// How deep the expressions and calls of a wrapper are followed.
+pub const WRAPPER_DEPTH: usize = 200;
+
+/// How many expressions of one layer of a wrapper are worked out.
+pub const WRAPPER_STEPS: usize = 1_000_000;
+
+/// How long an interpreter may take to start.
+pub const COMPILER_START_TIME: Duration = Duration::from_secs(20);
+
+/// How long an interpreter may take to compile one module.
+pub const COMPILE_TIME: Duration = Duration::from_secs(60);
+
+/// The address space of an interpreter, on Linux.
+pub const COMPILER_MEMORY: u64 = 4 << 30;
+
+/// How many times one module is compiled in search of structurings that verify.
+pub const VERIFY_ROUNDS: u32 = 12;
+
+/// How many simple steps one code object may be spelled as for comparison.
+pub const STEPS_COMPARED: usize = 4 << 20;
+
+/// How often, on average, a comparison may look at each step.
+pub const COMPARISON_EFFORT: usize = 100;
