@@ -22,12 +22,21 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Recover the source of Python bytecode, and check it function by function
+    Decompile(commands::decompile::Arguments),
+    /// Measure a job on inputs whose right answers are known
+    #[command(subcommand)]
+    Eval(commands::eval::Task),
+}
 
 fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let threads = arguments.threads.map_or(0, usize::from);
     rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
-    match arguments.command {}
+    match arguments.command {
+        Command::Decompile(arguments) => commands::decompile::run(arguments),
+        Command::Eval(task) => commands::eval::run(task),
+    }
 }
 
 fn main() -> ExitCode {

@@ -2,6 +2,7 @@
 //! processes.
 
 pub mod bytecode;
+pub mod container;
 pub mod equivalence;
 mod reach;
 mod read;

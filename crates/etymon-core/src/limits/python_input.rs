@@ -11,8 +11,8 @@ pub const MEMBER_BYTES: usize = 256 << 20;
 /// How many times its own size one file may unpack to, all members and layers together.
 pub const UNPACK_RATIO: usize = 100;
 
-/// What a file may always unpack to, however small it is.
-pub const UNPACK_FLOOR: usize = 64 << 20;
+/// What a file may unpack to beyond that, however small it is.
+pub const UNPACK_FLOOR: usize = 256 << 20;
 
 /// How many members one archive may list.
 pub const ARCHIVE_MEMBERS: usize = 200_000;
@@ -23,11 +23,17 @@ pub const ARCHIVE_DEPTH: usize = 4;
 /// How many layers of a wrapper are taken off, and how many payloads it may run.
 pub const WRAPPER_LAYERS: usize = 500;
 
-/// How deep the expressions and calls of a wrapper are followed.
-pub const WRAPPER_DEPTH: usize = 200;
+/// How many tokens of one layer of a wrapper are read.
+pub const WRAPPER_TOKENS: usize = 2_000_000;
 
-/// How many expressions of one layer of a wrapper are worked out.
-pub const WRAPPER_STEPS: usize = 1_000_000;
+/// How deep the blocks and brackets of a wrapper may nest.
+pub const WRAPPER_NESTING: usize = 200;
+
+/// How deep a wrapper is followed, through its expressions, calls and layers together.
+pub const WRAPPER_DEPTH: usize = 4000;
+
+/// How many statements and expressions of a wrapper are worked out.
+pub const WRAPPER_STEPS: usize = 4_000_000;
 
 /// How long an interpreter may take to start.
 pub const COMPILER_START_TIME: Duration = Duration::from_secs(20);
@@ -46,3 +52,6 @@ pub const STEPS_COMPARED: usize = 4 << 20;
 
 /// How often, on average, a comparison may look at each step.
 pub const COMPARISON_EFFORT: usize = 100;
+
+/// The stack of each thread that decompiles. Only the part that is used takes memory.
+pub const STACK_BYTES: usize = 64 << 20;

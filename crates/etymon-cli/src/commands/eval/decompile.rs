@@ -1,0 +1,110 @@
+//! `etymon eval decompile`
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+
+use anyhow::bail;
+use etymon::eval::decompile::{Evaluation, Options, evaluate};
+use etymon::text::printable;
+
+use crate::batch::{Tally, write_json_line};
+use crate::commands::decompile::Format;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Files and folders of .py, which each interpreter compiles first, or of .pyc
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// An interpreter, or a version such as 3.12 [default: every version on this machine]
+    #[arg(long = "python", value_name = "EXE")]
+    pythons: Vec<PathBuf>,
+    /// Take only this many of the files, at random
+    #[arg(long, value_name = "N")]
+    sample: Option<usize>,
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// How many causes to list
+    #[arg(long, value_name = "N", default_value_t = 15)]
+    causes: usize,
+    /// List only the causes that contain this text
+    #[arg(long, value_name = "TEXT")]
+    cause: Option<String>,
+    /// How many examples to give of each cause, smallest first
+    #[arg(long, value_name = "N", default_value_t = 2)]
+    examples: usize,
+    /// Show each example's two sources, and its two bytecodes around the first difference
+    #[arg(long)]
+    explain: bool,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
+    let Arguments { paths, pythons, sample, seed, causes, cause, examples, explain, format } =
+        arguments;
+    let options = Options { pythons, sample, seed, examples, cause, explain };
+    let is_watched = io::stderr().is_terminal();
+    let evaluation = evaluate(&paths, &options, |done, total| {
+        if is_watched && (done % 20 == 0 || done == total) {
+            eprint!("\r{done} of {total}{}", if done == total { "\n" } else { "" });
+        }
+    })?;
+    for skipped in &evaluation.skipped_examples {
+        eprintln!("skipped {skipped}");
+    }
+    if evaluation.rates.is_empty() {
+        bail!("none of the {} files could be evaluated", evaluation.skipped);
+    }
+    let mut out = io::stdout().lock();
+    match format {
+        Format::Json => write_json_line(&mut out, &evaluation)?,
+        Format::Text => {
+            write_rates(&mut out, &evaluation)?;
+            write_causes(&mut out, &evaluation, causes)?;
+        }
+    }
+    Ok(Tally::success())
+}
+
+fn write_rates(out: &mut impl Write, evaluation: &Evaluation) -> io::Result<()> {
+    let share = |part: usize, whole: usize| {
+        format!("{part}/{whole} {:6.2}%", 100.0 * part as f64 / whole as f64)
+    };
+    writeln!(out, "{:8}{:>22}{:>22}{:>26}", "python", "files", "at first try", "code objects")?;
+    for rates in &evaluation.rates {
+        let files = share(rates.files_verified, rates.files);
+        let first_try = share(rates.files_verified_first_try, rates.files);
+        let objects = share(rates.objects_verified, rates.objects);
+        writeln!(out, "{:8}{files:>22}{first_try:>22}{objects:>26}", rates.python)?;
+    }
+    if evaluation.skipped > 0 {
+        writeln!(out, "{} skipped", evaluation.skipped)?;
+    }
+    Ok(())
+}
+
+fn write_causes(out: &mut impl Write, evaluation: &Evaluation, most: usize) -> io::Result<()> {
+    for cause in evaluation.causes.iter().take(most) {
+        writeln!(
+            out,
+            "\n{} files, {} objects: {}",
+            cause.files,
+            cause.objects,
+            printable(&cause.cause)
+        )?;
+        for example in &cause.examples {
+            let line = format!(
+                "{} {} {} ({} bytes): {}",
+                example.python, example.file, example.qualname, example.size, example.detail
+            );
+            writeln!(out, "  {}", printable(&line))?;
+            for line in example.explanation.iter().flat_map(|text| text.lines()) {
+                writeln!(out, "    {}", printable(&line.replace('\t', "    ")))?;
+            }
+        }
+    }
+    if evaluation.causes.len() > most {
+        writeln!(out, "\nand {} rarer causes", evaluation.causes.len() - most)?;
+    }
+    Ok(())
+}

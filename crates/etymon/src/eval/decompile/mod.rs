@@ -1,0 +1,201 @@
+//! Decompiles many modules, checks each, and sorts the failures by cause.
+
+mod explain;
+mod report;
+
+use std::convert::Infallible;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use etymon_compile::python::{Compiler, Compilers};
+use etymon_core::files;
+use etymon_core::limits::python_input::FILE_BYTES;
+use etymon_pyc::{Code, CodeId, Version, container, marshal};
+
+pub use report::{Cause, Evaluation, Example, Rates};
+use report::{Failure, Trial};
+
+use crate::decompile::verify::{self, Recovery};
+use crate::decompile::{Verdict, inputs, pipeline};
+use crate::{About, Error, Result};
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// Each is an interpreter, or a version such as `3.12`. None means all on the machine.
+    pub pythons: Vec<PathBuf>,
+    /// Takes only this many of the files, chosen by `seed`.
+    pub sample: Option<usize>,
+    pub seed: u64,
+    /// How many examples to keep of each cause.
+    pub examples: usize,
+    /// Keeps only the causes that contain this text.
+    pub cause: Option<String>,
+    /// Gives each example both sources, and both bytecodes around the first difference.
+    pub explain: bool,
+}
+
+enum Subject {
+    Source(PathBuf, Arc<Compiler>),
+    Bytecode(PathBuf),
+}
+
+/// Evaluates the `.py` files under `paths` with each interpreter, and the `.pyc` files with their own.
+/// `progress` is told how many of how many are done.
+pub fn evaluate(
+    paths: &[PathBuf],
+    options: &Options,
+    mut progress: impl FnMut(usize, usize),
+) -> Result<Evaluation> {
+    let (versions, executables): (Vec<_>, Vec<_>) =
+        options.pythons.iter().cloned().partition(|python| version_named(python).is_some());
+    let compilers = Compilers::new(&executables)?;
+    let files = chosen_files(paths, options)?;
+    let is_source = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "py");
+    let (sources, compiled): (Vec<_>, Vec<_>) = files.into_iter().partition(is_source);
+    let mut subjects: Vec<_> = compiled.into_iter().map(Subject::Bytecode).collect();
+    if !sources.is_empty() {
+        for compiler in teachers(&compilers, &versions)? {
+            subjects
+                .extend(sources.iter().map(|file| Subject::Source(file.clone(), compiler.clone())));
+        }
+    }
+    let (mut evaluation, mut done, total) = (Evaluation::default(), 0, subjects.len());
+    let Ok(()) = pipeline::in_order(
+        subjects.into_iter(),
+        |subject| trial(&subject, &compilers, options),
+        |trial| {
+            evaluation.add(trial, options);
+            done += 1;
+            progress(done, total);
+            Ok::<_, Infallible>(())
+        },
+    );
+    evaluation.sort();
+    Ok(evaluation)
+}
+
+fn version_named(name: &Path) -> Option<Version> {
+    Version::all().find(|version| name.as_os_str() == version.to_string().as_str())
+}
+
+/// The interpreters that compile the sources.
+fn teachers(compilers: &Compilers, versions: &[PathBuf]) -> Result<Vec<Arc<Compiler>>> {
+    let find = |version: Version| compilers.matching(version.minor(), version.magic());
+    let mut found = compilers.named().to_vec();
+    for name in versions {
+        let compiler = version_named(name).and_then(find);
+        found.push(
+            compiler.ok_or_else(|| Error::new(name, "no interpreter of this version was found"))?,
+        );
+    }
+    if found.is_empty() {
+        found.extend(Version::all().filter_map(find));
+    }
+    if found.is_empty() {
+        return Err(Error::new("--python", "no interpreter was found on this machine; name one"));
+    }
+    Ok(found)
+}
+
+fn chosen_files(paths: &[PathBuf], options: &Options) -> Result<Vec<PathBuf>> {
+    let is_python =
+        |file: &PathBuf| file.extension().is_some_and(|end| end == "py" || end == "pyc");
+    let mut files = Vec::new();
+    for path in paths {
+        let found = inputs::files_under(path).collect::<Result<Vec<_>>>()?;
+        let before = files.len();
+        files.extend(found.into_iter().filter(is_python));
+        if files.len() == before {
+            return Err(Error::new(path, "holds no .py or .pyc file"));
+        }
+    }
+    if let Some(count) = options.sample {
+        fastrand::Rng::with_seed(options.seed).shuffle(&mut files);
+        files.truncate(count);
+    }
+    Ok(files)
+}
+
+/// `Err` says why the subject is no test: it does not compile, say.
+fn trial(subject: &Subject, compilers: &Compilers, options: &Options) -> Result<Trial> {
+    match subject {
+        Subject::Source(path, compiler) => {
+            let source = files::read(path, FILE_BYTES)?;
+            judge_source(&path.display().to_string(), &source, compiler, options)
+        }
+        Subject::Bytecode(path) => {
+            let data = files::read(path, FILE_BYTES)?;
+            let code = container::read_bytecode(&data, None).about(path)?.code;
+            let missing = || Error::new(path, format!("no Python {} was found", code.version));
+            let compiler = compilers
+                .matching(code.version.minor(), code.version.magic())
+                .ok_or_else(missing)?;
+            Ok(judge(&path.display().to_string(), &code, None, &compiler, options))
+        }
+    }
+}
+
+fn judge_source(
+    name: &str,
+    source: &[u8],
+    compiler: &Compiler,
+    options: &Options,
+) -> Result<Trial> {
+    let unknown = || Error::new(compiler.executable(), "makes bytecode of an unknown version");
+    let version = Version::from_magic(compiler.release().magic).ok_or_else(unknown)?;
+    let data = compiler.compile(source).about(name)?;
+    let code = marshal::read_code(&data, version).about(name)?;
+    Ok(judge(name, &code, Some(source), compiler, options))
+}
+
+fn judge(
+    name: &str,
+    code: &Code,
+    source: Option<&[u8]>,
+    compiler: &Compiler,
+    options: &Options,
+) -> Trial {
+    let example = |qualname: &str, size, detail: String, explanation| Example {
+        file: name.to_owned(),
+        python: compiler.release().to_string(),
+        qualname: qualname.to_owned(),
+        size,
+        detail,
+        explanation,
+    };
+    let mut trial =
+        Trial { release: compiler.release(), objects: 1, first_try: false, failures: Vec::new() };
+    let recovery = match pipeline::contained(|| verify::recover(code, Some(compiler))) {
+        Ok(Recovery { check: Some(Err(cause)), .. }) | Err(cause) => {
+            let example = example(code.name, code.bytecode.len(), cause.clone(), None);
+            trial.objects = count(code);
+            trial.failures.push(Failure { cause, objects: trial.objects, example });
+            return trial;
+        }
+        Ok(recovery) => recovery,
+    };
+    trial.objects = recovery.module.functions.len();
+    trial.first_try = recovery.rounds == 1;
+    for function in &recovery.module.functions {
+        let (cause, detail) = match (&function.failure, recovery.difference(function)) {
+            _ if recovery.verdict_of(function) == Verdict::Verified => continue,
+            (Some(failure), _) => (format!("failed: {failure}"), failure.clone()),
+            (None, Some(difference)) => (difference.cause.clone(), difference.to_string()),
+            (None, None) => continue,
+        };
+        let original = find(code, function.id).unwrap_or(code);
+        let explanation =
+            options.explain.then(|| explain::explain(original, source, &recovery, function));
+        let example = example(&function.qualname, original.bytecode.len(), detail, explanation);
+        trial.failures.push(Failure { cause, objects: 1, example });
+    }
+    trial
+}
+
+fn count(code: &Code) -> usize {
+    1 + code.children().map(count).sum::<usize>()
+}
+
+fn find<'c>(code: &'c Code<'c>, id: CodeId) -> Option<&'c Code<'c>> {
+    if code.id == id { Some(code) } else { code.children().find_map(|child| find(child, id)) }
+}
