@@ -4,6 +4,7 @@
 pub mod bytecode;
 pub mod container;
 pub mod equivalence;
+pub mod random;
 mod reach;
 mod read;
 

@@ -13,7 +13,7 @@ use crate::commands::decompile::Format;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Files and folders of .py, which each interpreter compiles first, or of .pyc
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(required_unless_present = "random", value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// An interpreter, or a version such as 3.12 [default: every version on this machine]
     #[arg(long = "python", value_name = "EXE")]
@@ -21,6 +21,12 @@ pub struct Arguments {
     /// Take only this many of the files, at random
     #[arg(long, value_name = "N")]
     sample: Option<usize>,
+    /// Add this many random programs for each interpreter, with seeds counting up from --seed
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u64).range(..=10_000_000))]
+    random: u64,
+    /// About how many statements each random program has
+    #[arg(long, value_name = "N", default_value_t = 12, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    statements: u32,
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
     /// How many causes to list
@@ -40,11 +46,18 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
-    let Arguments { paths, pythons, sample, seed, causes, cause, examples, explain, format } =
-        arguments;
-    let options = Options { pythons, sample, seed, examples, cause, explain };
+    let options = Options {
+        pythons: arguments.pythons,
+        sample: arguments.sample,
+        random: arguments.random,
+        statements: arguments.statements as usize,
+        seed: arguments.seed,
+        examples: arguments.examples,
+        cause: arguments.cause,
+        explain: arguments.explain,
+    };
     let is_watched = io::stderr().is_terminal();
-    let evaluation = evaluate(&paths, &options, |done, total| {
+    let evaluation = evaluate(&arguments.paths, &options, |done, total| {
         if is_watched && (done % 20 == 0 || done == total) {
             eprint!("\r{done} of {total}{}", if done == total { "\n" } else { "" });
         }
@@ -56,11 +69,11 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         bail!("none of the {} files could be evaluated", evaluation.skipped);
     }
     let mut out = io::stdout().lock();
-    match format {
+    match arguments.format {
         Format::Json => write_json_line(&mut out, &evaluation)?,
         Format::Text => {
             write_rates(&mut out, &evaluation)?;
-            write_causes(&mut out, &evaluation, causes)?;
+            write_causes(&mut out, &evaluation, arguments.causes)?;
         }
     }
     Ok(Tally::success())

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use etymon_compile::python::{Compiler, Compilers};
 use etymon_core::files;
 use etymon_core::limits::python_input::FILE_BYTES;
-use etymon_pyc::{Code, CodeId, Version, container, marshal};
+use etymon_pyc::{Code, CodeId, Version, container, marshal, random};
 
 pub use report::{Cause, Evaluation, Example, Rates};
 use report::{Failure, Trial};
@@ -25,6 +25,10 @@ pub struct Options {
     pub pythons: Vec<PathBuf>,
     /// Takes only this many of the files, chosen by `seed`.
     pub sample: Option<usize>,
+    /// How many random programs to add for each interpreter. Their seeds count up from `seed`.
+    pub random: u64,
+    /// About how many statements each random program has.
+    pub statements: usize,
     pub seed: u64,
     /// How many examples to keep of each cause.
     pub examples: usize,
@@ -36,6 +40,7 @@ pub struct Options {
 
 enum Subject {
     Source(PathBuf, Arc<Compiler>),
+    Random(u64, Arc<Compiler>),
     Bytecode(PathBuf),
 }
 
@@ -53,10 +58,12 @@ pub fn evaluate(
     let is_source = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "py");
     let (sources, compiled): (Vec<_>, Vec<_>) = files.into_iter().partition(is_source);
     let mut subjects: Vec<_> = compiled.into_iter().map(Subject::Bytecode).collect();
-    if !sources.is_empty() {
+    if !sources.is_empty() || options.random > 0 {
         for compiler in teachers(&compilers, &versions)? {
             subjects
                 .extend(sources.iter().map(|file| Subject::Source(file.clone(), compiler.clone())));
+            let seeds = (0..options.random).map(|count| options.seed.wrapping_add(count));
+            subjects.extend(seeds.map(|seed| Subject::Random(seed, compiler.clone())));
         }
     }
     let (mut evaluation, mut done, total) = (Evaluation::default(), 0, subjects.len());
@@ -123,6 +130,10 @@ fn trial(subject: &Subject, compilers: &Compilers, options: &Options) -> Result<
             let source = files::read(path, FILE_BYTES)?;
             judge_source(&path.display().to_string(), &source, compiler, options)
         }
+        Subject::Random(seed, compiler) => {
+            let source = random::program(version_of(compiler)?, *seed, options.statements);
+            judge_source(&format!("seed {seed}"), source.as_bytes(), compiler, options)
+        }
         Subject::Bytecode(path) => {
             let data = files::read(path, FILE_BYTES)?;
             let code = container::read_bytecode(&data, None).about(path)?.code;
@@ -135,14 +146,18 @@ fn trial(subject: &Subject, compilers: &Compilers, options: &Options) -> Result<
     }
 }
 
+fn version_of(compiler: &Compiler) -> Result<Version> {
+    let unknown = || Error::new(compiler.executable(), "makes bytecode of an unknown version");
+    Version::from_magic(compiler.release().magic).ok_or_else(unknown)
+}
+
 fn judge_source(
     name: &str,
     source: &[u8],
     compiler: &Compiler,
     options: &Options,
 ) -> Result<Trial> {
-    let unknown = || Error::new(compiler.executable(), "makes bytecode of an unknown version");
-    let version = Version::from_magic(compiler.release().magic).ok_or_else(unknown)?;
+    let version = version_of(compiler)?;
     let data = compiler.compile(source).about(name)?;
     let code = marshal::read_code(&data, version).about(name)?;
     Ok(judge(name, &code, Some(source), compiler, options))
