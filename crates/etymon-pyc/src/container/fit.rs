@@ -36,8 +36,13 @@ fn fits(code: &Code, instruction: &Instruction) -> bool {
         _ => instruction.target(code.version).is_some_and(|to| (to as usize) < code.bytecode.len()),
     };
     in_range
+        && has_blank_caches(code, instruction)
         && match instruction.opcode {
             Opcode::INVALID | Opcode::CACHE => false,
+            // Only constants are returned from a module, and these versions have an opcode for that.
+            Opcode::RETURN_VALUE if (Version::V3_12..=Version::V3_13).contains(&code.version) => {
+                code.name != "<module>"
+            }
             // From 3.9, `in`, `is` and exception matching have opcodes of their own.
             Opcode::COMPARE_OP if (Version::V3_9..=Version::V3_11).contains(&code.version) => {
                 argument <= 5
@@ -50,6 +55,14 @@ fn fits(code: &Code, instruction: &Instruction) -> bool {
             }
             _ => true,
         }
+}
+
+/// Caches are zero in a file, so one of the wrong length takes in the next instruction.
+fn has_blank_caches(code: &Code, instruction: &Instruction) -> bool {
+    let rows = &code.version.table().rows;
+    let is_prefix = |unit: &&[u8]| rows[usize::from(unit[0])].opcode == Opcode::EXTENDED_ARG;
+    let span = code.bytecode.get(instruction.start as usize..instruction.end as usize);
+    span.is_some_and(|span| span.chunks(2).skip_while(is_prefix).skip(1).all(|unit| unit[0] == 0))
 }
 
 fn lands_after_a_break_in_flow(code: &Code, jump: &Instruction) -> bool {

@@ -7,12 +7,19 @@ pub fn difference(old: &Code, new: &Code) -> Option<Difference> {
     let agreements = [
         ("name", (old.name, old.qualname) == (new.name, new.qualname)),
         ("signature", signature(old) == signature(new)),
-        ("set of flags", old.flags == new.flags),
+        ("set of flags", code_flags(old) == code_flags(new)),
         ("closure", closure(old) == closure(new)),
         ("docstring", docstring(old) == docstring(new)),
     ];
     let (part, _) = agreements.into_iter().find(|(_, agrees)| !agrees)?;
     Some(Difference::new(format!("another {part}")))
+}
+
+/// Python 3.8.3 moved the flag of `from __future__ import annotations`.
+fn code_flags(code: &Code) -> u32 {
+    const EARLY: u32 = flags::FUTURE_ANNOTATIONS >> 4;
+    let is_early = code.version == Version::V3_8 && code.has_flag(EARLY);
+    if is_early { code.flags & !EARLY | flags::FUTURE_ANNOTATIONS } else { code.flags }
 }
 
 fn signature<'c>(code: &'c Code) -> ([u32; 3], Option<&'c [&'c str]>) {

@@ -172,9 +172,15 @@ impl Decompiler {
             describe(&mut module, recovery);
         }
         module.python = Some(version.to_string());
-        module
-            .notes
-            .extend(bytecode.doubt.map(|doubt| format!("{doubt}; read as Python {version}")));
+        if let Some(doubt) = &bytecode.doubt {
+            let fitting = bytecode.also_fits.iter().chain([&bytecode.code.version]);
+            let others = fitting
+                .filter(|&&other| other != version)
+                .map(|other| format!("; it fits {other} too"));
+            module
+                .notes
+                .push(format!("{doubt}; read as Python {version}{}", others.collect::<String>()));
+        }
         module.notes.extend(Foreign::of_loader(&bytecode.code).map(|foreign| foreign.to_string()));
         module
     }

@@ -1,0 +1,12 @@
+//! `etymon decompile` and `etymon eval decompile`, run as users run them, on bytecode made by
+//! whichever interpreters the machine has. At least one of Python 3.8 to 3.15 is needed.
+
+mod archives;
+mod equivalence;
+mod evaluation;
+mod headers;
+mod lab;
+mod output;
+mod refusals;
+mod verdicts;
+mod wrappers;
