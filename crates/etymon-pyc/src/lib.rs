@@ -2,11 +2,15 @@
 //! processes.
 
 pub mod bytecode;
+pub mod container;
 mod decompile;
+pub mod equivalence;
 mod failure;
 mod lower;
 mod order;
 mod print;
+pub mod random;
+mod reach;
 mod read;
 mod recover;
 mod structure;

@@ -39,14 +39,20 @@ pub enum Op<'a> {
     Save(&'a str),
     Attribute(&'a str),
     /// Takes `super`, a class and an object.
-    SuperAttribute { name: &'a str, has_arguments: bool },
+    SuperAttribute {
+        name: &'a str,
+        has_arguments: bool,
+    },
     StoreAttribute(&'a str),
     DeleteAttribute(&'a str),
     Subscript,
     StoreSubscript,
     DeleteSubscript,
     Slice(u32),
-    Unpack { before: u32, after: Option<u32> },
+    Unpack {
+        before: u32,
+        after: Option<u32>,
+    },
 
     Unary(Unary),
     Binary(Binary),
@@ -67,20 +73,33 @@ pub enum Op<'a> {
     Update(u32),
     ToTuple,
     Convert(char),
-    Format { has_format: bool },
+    Format {
+        has_format: bool,
+    },
     Join(u32),
-    Interpolation { conversion: Option<char>, has_format: bool },
+    Interpolation {
+        conversion: Option<char>,
+        has_format: bool,
+    },
     Template,
 
     /// With keywords, a tuple of their names is on top.
-    Call { count: u32, has_keywords: bool },
-    CallUnpacked { has_keywords: bool },
+    Call {
+        count: u32,
+        has_keywords: bool,
+    },
+    CallUnpacked {
+        has_keywords: bool,
+    },
     /// The `attributes` say which of them lie under the code.
     MakeFunction(u32),
     SetAttribute(u32),
     BuildClass,
     Intrinsic(Intrinsic),
-    Import { module: &'a str, is_lazy: bool },
+    Import {
+        module: &'a str,
+        is_lazy: bool,
+    },
     ImportFrom(&'a str),
     ImportStar,
     SetupAnnotations,
@@ -93,11 +112,17 @@ pub enum Op<'a> {
 
     /// Goes to `next` if the top value is true and to `other` if not. It pops the value, unless
     /// its truth is `keeps`.
-    Branch { keeps: Option<bool> },
+    Branch {
+        keeps: Option<bool>,
+    },
     Iterate,
     /// Goes to `other` when there are no more items.
-    Next { is_async: bool },
-    Manage { is_async: bool },
+    Next {
+        is_async: bool,
+    },
+    Manage {
+        is_async: bool,
+    },
     /// Starts the body of a `try` or `with`. `other` is the handler.
     Enter,
     Leave,

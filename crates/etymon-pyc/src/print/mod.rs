@@ -14,8 +14,8 @@ pub use names::is_identifier;
 
 use std::ops::Range;
 
-use crate::{CodeId, Version};
 use crate::syntax::Block;
+use crate::{CodeId, Version};
 
 /// Longer lines are broken at their brackets.
 const WIDTH: usize = 100;
@@ -50,7 +50,17 @@ struct Printer<'a> {
 impl<'a> Printer<'a> {
     fn new(version: Version) -> Self {
         let out = String::new();
-        Self { out, version, indent: 0, line_start: 0, breaks: MOST_BREAKS, class: "", in_field: false, spans: Vec::new(), counted: (0, 1) }
+        Self {
+            out,
+            version,
+            indent: 0,
+            line_start: 0,
+            breaks: MOST_BREAKS,
+            class: "",
+            in_field: false,
+            spans: Vec::new(),
+            counted: (0, 1),
+        }
     }
 
     fn line_number(&mut self) -> u32 {

@@ -32,7 +32,10 @@ impl<'a> Printer<'a> {
             }
             Pattern::Or(choices) => self.separated(choices, " | ", |printer, choice| {
                 let is_capture = matches!(choice, Pattern::As(Pattern::Wildcard, _));
-                printer.closed(choice, matches!(choice, Pattern::Or(_) | Pattern::As(..)) && !is_capture);
+                printer.closed(
+                    choice,
+                    matches!(choice, Pattern::Or(_) | Pattern::As(..)) && !is_capture,
+                );
             }),
             Pattern::Sequence(items) => {
                 self.put("[");
@@ -60,8 +63,10 @@ impl<'a> Printer<'a> {
             Pattern::Class { class, items, keywords } => {
                 self.value(&class);
                 self.put("(");
-                let positional = std::iter::repeat_n(None, items.len().saturating_sub(keywords.len()));
-                let named: Vec<_> = positional.chain(keywords.iter().map(Some)).zip(items).collect();
+                let positional =
+                    std::iter::repeat_n(None, items.len().saturating_sub(keywords.len()));
+                let named: Vec<_> =
+                    positional.chain(keywords.iter().map(Some)).zip(items).collect();
                 self.separated(&named, ", ", |printer, (keyword, item)| {
                     if let Some(keyword) = keyword {
                         printer.identifier(keyword);

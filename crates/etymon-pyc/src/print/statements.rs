@@ -3,7 +3,9 @@
 use super::Printer;
 use super::expressions::{Precedence, binary};
 use crate::Constant;
-use crate::syntax::{Block, Catch, Collection, DefinitionKind, Expr, ExprRef, Import, Stmt, Try, WithItem};
+use crate::syntax::{
+    Block, Catch, Collection, DefinitionKind, Expr, ExprRef, Import, Stmt, Try, WithItem,
+};
 
 /// Whether blank lines set the statement apart.
 fn stands_apart(statement: &Stmt) -> bool {
@@ -47,7 +49,10 @@ impl<'a> Printer<'a> {
 
     fn tested(&mut self, keyword: &str, test: ExprRef<'a>, body: Block<'a>) {
         self.heading(keyword);
-        self.wrapped(test, if let Expr::Named(..) = test { Precedence::Named } else { Precedence::Lambda });
+        self.wrapped(
+            test,
+            if let Expr::Named(..) = test { Precedence::Named } else { Precedence::Lambda },
+        );
         self.suite(body);
     }
 
@@ -201,7 +206,9 @@ impl<'a> Printer<'a> {
             self.put(if is_tuple { ")" } else { "" });
             self.optional(" as ", item.target);
             match *body {
-                [Stmt::With(inner, rest)] if inner.is_async == item.is_async => (item, body) = (inner, rest),
+                [Stmt::With(inner, rest)] if inner.is_async == item.is_async => {
+                    (item, body) = (inner, rest)
+                }
                 _ => return self.suite(body),
             }
             self.put(", ");

@@ -29,8 +29,12 @@ impl<'a> Printer<'a> {
     fn write_fields(&self, parts: &[ExprRef<'a>], fields: &mut Vec<String>) {
         for part in parts {
             if let Expr::Field { value, format, .. } = part {
-                let mut inner =
-                    Self { in_field: true, breaks: 0, class: self.class, ..Self::new(self.version) };
+                let mut inner = Self {
+                    in_field: true,
+                    breaks: 0,
+                    class: self.class,
+                    ..Self::new(self.version)
+                };
                 inner.expression(value, Precedence::Conditional);
                 fields.push(inner.out);
                 self.write_fields(format_parts(format), fields);
@@ -47,16 +51,18 @@ impl<'a> Printer<'a> {
     ) {
         for part in parts {
             match part {
-                Expr::Constant(Constant::Str(text)) => self.escaped(*text, quote, |printer, rest| {
-                    printer.put(match (rest[0], is_format) {
-                        (b'{', false) => "{{",
-                        (b'}', false) => "}}",
-                        (b'{', true) => "\\x7b",
-                        (b'}', true) => "\\x7d",
-                        _ => return false,
-                    });
-                    true
-                }),
+                Expr::Constant(Constant::Str(text)) => {
+                    self.escaped(*text, quote, |printer, rest| {
+                        printer.put(match (rest[0], is_format) {
+                            (b'{', false) => "{{",
+                            (b'}', false) => "}}",
+                            (b'{', true) => "\\x7b",
+                            (b'}', true) => "\\x7d",
+                            _ => return false,
+                        });
+                        true
+                    })
+                }
                 Expr::Field { conversion, format, .. } => {
                     let value = fields.next().unwrap_or_default();
                     self.put(if value.starts_with('{') { "{ " } else { "{" });

@@ -25,7 +25,9 @@ impl<'a> Machine<'a, '_> {
     /// Under `from __future__ import annotations`, the compiler keeps only the text.
     pub(super) fn annotation(&self, annotation: ExprRef<'a>) -> ExprRef<'a> {
         match annotation.as_str() {
-            Some(text) if self.code.has_flag(flags::FUTURE_ANNOTATIONS) => self.expr(Expr::Source(text, annotation)),
+            Some(text) if self.code.has_flag(flags::FUTURE_ANNOTATIONS) => {
+                self.expr(Expr::Source(text, annotation))
+            }
             _ => annotation,
         }
     }
@@ -54,7 +56,8 @@ impl<'a> Machine<'a, '_> {
             && let Kind::Statement(Stmt::Assign([Expr::Name(assigned)], value)) = previous.kind
             && (*assigned, previous.next[0]) == (name, self.node)
         {
-            previous.kind = Kind::Statement(Stmt::Annotate { name, annotation, value: Some(value) });
+            previous.kind =
+                Kind::Statement(Stmt::Annotate { name, annotation, value: Some(value) });
             return Ok(());
         }
         self.emit(Stmt::Annotate { name, annotation, value: None })
@@ -63,9 +66,10 @@ impl<'a> Machine<'a, '_> {
     /// From 3.14, the compiler's helpers start by refusing formats that they do not know.
     pub(super) fn past_format_check(&self) -> Pc {
         match self.program.peek(self.program.entry) {
-            ([Op::Load(Place::Local, "format" | ".format"), Op::Constant(_), Op::Compare(_)], test)
-                if matches!(self.unit.purpose, Purpose::Lazy | Purpose::Annotations) =>
-            {
+            (
+                [Op::Load(Place::Local, "format" | ".format"), Op::Constant(_), Op::Compare(_)],
+                test,
+            ) if matches!(self.unit.purpose, Purpose::Lazy | Purpose::Annotations) => {
                 self.program[test].other
             }
             _ => self.program.entry,
@@ -73,17 +77,21 @@ impl<'a> Machine<'a, '_> {
     }
 
     pub(super) fn read_deferred_annotations(&mut self) {
-        if self.version < Version::V3_14 || !matches!(self.unit.purpose, Purpose::Module | Purpose::Class) {
+        if self.version < Version::V3_14
+            || !matches!(self.unit.purpose, Purpose::Module | Purpose::Class)
+        {
             return;
         }
         let helper = self.program.steps().find_map(|step| {
             let Op::Constant(Constant::Code(code)) = step.op else { return None };
             let mut later = self.program.walk(step.next).take(3).map(|(_, step)| step.op);
-            let is_stored = later.any(|op| matches!(op, Op::Store(_, "__annotate__" | "__annotate_func__")));
+            let is_stored =
+                later.any(|op| matches!(op, Op::Store(_, "__annotate__" | "__annotate_func__")));
             (is_stored && is_helper(code)).then_some(code)
         });
         if let Some(code) = helper {
-            self.deferred = self.session.annotations(self.inner_unit(code, Purpose::Annotations, &[]));
+            self.deferred =
+                self.session.annotations(self.inner_unit(code, Purpose::Annotations, &[]));
         }
     }
 
@@ -95,7 +103,9 @@ impl<'a> Machine<'a, '_> {
                 condition = number.as_int();
                 None
             }
-            Kind::Statement(Stmt::Annotate { name, annotation, .. }) => Some(Deferred { name, annotation, condition: condition.take() }),
+            Kind::Statement(Stmt::Annotate { name, annotation, .. }) => {
+                Some(Deferred { name, annotation, condition: condition.take() })
+            }
             _ => None,
         };
         self.trail.iter().filter_map(read).collect()
@@ -103,7 +113,9 @@ impl<'a> Machine<'a, '_> {
 
     /// Reads the note that an annotated statement was reached. Returns the step after it.
     pub(super) fn conditional_annotation(&mut self) -> Result<Option<Pc>> {
-        let ([Op::Constant(&Constant::Int(number)), Op::Append(1), Op::Pop], after) = self.program.peek(self.step.next) else {
+        let ([Op::Constant(&Constant::Int(number)), Op::Append(1), Op::Pop], after) =
+            self.program.peek(self.step.next)
+        else {
             return Ok(None);
         };
         let skipped = self.deferred.iter().position(|it| it.condition == Some(number));
@@ -136,7 +148,9 @@ pub fn place_deferred<'a>(deferred: &[Deferred<'a>], body: &mut Vec<Stmt<'a>>) {
     for run in deferred.split_inclusive(|it| it.condition.is_some()) {
         let limit = run.last().and_then(place_of).unwrap_or(old.len());
         for &Deferred { name, annotation, .. } in run.iter().filter(|it| it.condition.is_none()) {
-            let index = assigned.get(name).and_then(|all| all.iter().find(|&index| (done..limit).contains(index)));
+            let index = assigned
+                .get(name)
+                .and_then(|all| all.iter().find(|&index| (done..limit).contains(index)));
             let mut value = None;
             if let Some(&index) = index
                 && let Stmt::Assign(_, assigned) = old[index]

@@ -12,7 +12,8 @@ use crate::syntax::{Collection, Definition, Expr, ExprRef, Stmt};
 const MALFORMED: Failure = Failure::Unexpected("assignment");
 
 /// What the compiler stores at the start of each class body.
-const CLASS_PROLOGUE: [&str; 4] = ["__module__", "__qualname__", "__firstlineno__", "__type_params__"];
+const CLASS_PROLOGUE: [&str; 4] =
+    ["__module__", "__qualname__", "__firstlineno__", "__type_params__"];
 
 /// The assignments that are part of the way through.
 #[derive(Default)]
@@ -60,7 +61,9 @@ impl<'a> Machine<'a, '_> {
             "__classdict__" | "__classdictcell__" => is_class && version >= Version::V3_12,
             "__static_attributes__" => is_class && version >= Version::V3_13,
             "__conditional_annotations__" => version >= Version::V3_14,
-            "__annotate__" | "__annotate_func__" => self.is_top(|top| matches!(top, Value::Helper(_))),
+            "__annotate__" | "__annotate_func__" => {
+                self.is_top(|top| matches!(top, Value::Helper(_)))
+            }
             _ if is_class && self.trail.len() == 1 => {
                 let expected = CLASS_PROLOGUE.iter().enumerate().skip(self.assignments.prologue);
                 let found = expected.into_iter().find(|&(index, it)| {
@@ -101,7 +104,9 @@ impl<'a> Machine<'a, '_> {
             return Err(Failure::PastJoin);
         }
         self.assignments.unpackings.push(Unpacking { source, count, targets: Vec::new() });
-        (0..count).rev().try_for_each(|index| self.push(Value::Unpacked { is_starred: after.is_some() && index == before as usize }))
+        (0..count).rev().try_for_each(|index| {
+            self.push(Value::Unpacked { is_starred: after.is_some() && index == before as usize })
+        })
     }
 
     /// `*Ts` as an annotation or a default is compiled as the one item of `Ts`.
@@ -119,7 +124,8 @@ impl<'a> Machine<'a, '_> {
         while let Value::Unpacked { is_starred } = slot.value {
             let item = if is_starred { self.expr(Expr::Starred(target)) } else { target };
             self.assignments.unpackings.last_mut().ok_or(MALFORMED)?.targets.push(item);
-            let Some(done) = self.assignments.unpackings.pop_if(|it| it.targets.len() == it.count) else {
+            let Some(done) = self.assignments.unpackings.pop_if(|it| it.targets.len() == it.count)
+            else {
                 return Ok(());
             };
             slot = done.source;
@@ -142,8 +148,12 @@ impl<'a> Machine<'a, '_> {
                 let name = if stored.ends_with(definition.name) { definition.name } else { stored };
                 self.emit(Stmt::Define(self.arena.alloc(Definition { name, ..*definition })))
             }
-            _ if self.has_operand() || !self.assignments.parallel.is_empty() => self.assign_in_parallel(slot, target),
-            Value::Assigned(earlier, value) => self.emit(Stmt::Assign(self.items(Some(self.append(Some(earlier), target))), value)),
+            _ if self.has_operand() || !self.assignments.parallel.is_empty() => {
+                self.assign_in_parallel(slot, target)
+            }
+            Value::Assigned(earlier, value) => {
+                self.emit(Stmt::Assign(self.items(Some(self.append(Some(earlier), target))), value))
+            }
             value => {
                 let value = self.to_expr(value)?;
                 self.emit(Stmt::Assign(self.slice(&[target]), value))
@@ -163,8 +173,10 @@ impl<'a> Machine<'a, '_> {
         }
         let mut parallel = std::mem::take(&mut self.assignments.parallel);
         parallel.sort_by_key(|(serial, ..)| *serial);
-        let (targets, values): (Vec<_>, Vec<_>) = parallel.into_iter().map(|(_, target, value)| (target, value)).unzip();
-        let tuple = |items: &[ExprRef<'a>]| self.expr(Expr::Display(Collection::Tuple, self.slice(items)));
+        let (targets, values): (Vec<_>, Vec<_>) =
+            parallel.into_iter().map(|(_, target, value)| (target, value)).unzip();
+        let tuple =
+            |items: &[ExprRef<'a>]| self.expr(Expr::Display(Collection::Tuple, self.slice(items)));
         self.emit(Stmt::Assign(self.slice(&[tuple(&targets)]), tuple(&values)))
     }
 
@@ -188,7 +200,9 @@ impl<'a> Machine<'a, '_> {
         let slot = self.pop_slot()?;
         let is_assigned = match slot.value {
             Value::Iterator if self.frame().kind != FrameKind::Loop => return Err(UNBALANCED),
-            Value::Iterator => return Ok(if self.leave_frame()? { self.step.next } else { NOWHERE }),
+            Value::Iterator => {
+                return Ok(if self.leave_frame()? { self.step.next } else { NOWHERE });
+            }
             Value::Bound(node) => matches!(self.graph[node].kind, Kind::For(_)),
             Value::Unpacked { .. } | Value::Copy => true,
             value if !value.is_operand() => false,
@@ -201,8 +215,11 @@ impl<'a> Machine<'a, '_> {
         };
         // From 3.13, a store that the next one overwrites becomes a pop.
         if is_assigned {
-            let later = self.program.walk(self.step.next).take(256).find(|(_, step)| step.op != Op::Pop);
-            let Some(Op::Store(_, name)) = later.map(|(_, step)| step.op) else { return Err(MALFORMED) };
+            let later =
+                self.program.walk(self.step.next).take(256).find(|(_, step)| step.op != Op::Pop);
+            let Some(Op::Store(_, name)) = later.map(|(_, step)| step.op) else {
+                return Err(MALFORMED);
+            };
             self.bind(slot, self.expr(Expr::Name(name)))?;
         }
         Ok(self.step.next)

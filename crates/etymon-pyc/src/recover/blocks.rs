@@ -83,7 +83,9 @@ impl<'a> Machine<'a, '_> {
         match self.top() {
             Some(Value::Manager(item)) => self.enter_with(item)?,
             // Before 3.11, `except ... as name` has a block of its own, to unbind the name.
-            _ if std::mem::take(&mut self.assignments.has_named_exception) => return Ok(self.step.next),
+            _ if std::mem::take(&mut self.assignments.has_named_exception) => {
+                return Ok(self.step.next);
+            }
             _ => self.enter_try()?,
         }
         Ok(NOWHERE)
@@ -127,10 +129,18 @@ impl<'a> Machine<'a, '_> {
         match kind {
             FrameKind::With => {
                 let is_old = self.version == Version::V3_8;
-                let is_last = |op: Op| if is_old { matches!(op, Op::Reraise | Op::LeaveHandler) } else { op == Op::Pop };
+                let is_last = |op: Op| {
+                    if is_old {
+                        matches!(op, Op::Reraise | Op::LeaveHandler)
+                    } else {
+                        op == Op::Pop
+                    }
+                };
                 self.go_to(self.skip_past(next, is_last)?)
             }
-            FrameKind::Guarded(handler, path) if self.version > Version::V3_8 => self.skip_copied_finally(handler, path),
+            FrameKind::Guarded(handler, path) if self.version > Version::V3_8 => {
+                self.skip_copied_finally(handler, path)
+            }
             _ => Ok(next),
         }
     }

@@ -18,7 +18,11 @@ impl<'a> Machine<'a, '_> {
         self.push(Value::Display(collection, last))
     }
 
-    fn append_all(&self, last: Option<&'a Item<'a>>, items: &[ExprRef<'a>]) -> Option<&'a Item<'a>> {
+    fn append_all(
+        &self,
+        last: Option<&'a Item<'a>>,
+        items: &[ExprRef<'a>],
+    ) -> Option<&'a Item<'a>> {
         items.iter().fold(last, |last, item| Some(self.append(last, item)))
     }
 
@@ -28,10 +32,15 @@ impl<'a> Machine<'a, '_> {
                 let items = self.pop_exprs(count as usize)?;
                 self.push_expr(Expr::Display(collection, items))
             }
-            Collection::Dict if self.unit.purpose == Purpose::Annotations && self.stack.is_empty() => self.push(Value::Accumulator),
+            Collection::Dict
+                if self.unit.purpose == Purpose::Annotations && self.stack.is_empty() =>
+            {
+                self.push(Value::Accumulator)
+            }
             Collection::Dict => {
                 let parts = self.pop_exprs(2 * count as usize)?.as_chunks().0;
-                let pairs: Vec<_> = parts.iter().map(|&[key, value]| self.expr(Expr::Pair(key, value))).collect();
+                let pairs: Vec<_> =
+                    parts.iter().map(|&[key, value]| self.expr(Expr::Pair(key, value))).collect();
                 self.push_display(collection, &pairs)
             }
             _ => {
@@ -43,7 +52,10 @@ impl<'a> Machine<'a, '_> {
 
     pub(super) fn build_keyed(&mut self, count: u32) -> Result<()> {
         let keys = self.pop_expr()?;
-        let keys = keys.tuple_items(self.arena).filter(|keys| keys.len() == count as usize).ok_or(MALFORMED)?;
+        let keys = keys
+            .tuple_items(self.arena)
+            .filter(|keys| keys.len() == count as usize)
+            .ok_or(MALFORMED)?;
         let values = self.pop_exprs(keys.len())?;
         for (value, key) in values.iter_mut().zip(keys) {
             *value = self.expr(Expr::Pair(key, value));
@@ -56,12 +68,20 @@ impl<'a> Machine<'a, '_> {
         let parts = self.pop_exprs(count as usize)?;
         let (mut items, mut was_run) = (Vec::new(), parts.len() == 1);
         for part in parts {
-            let run = if collection == Collection::Dict { pairs(part) } else { part.tuple_items(self.arena) };
-            let run = run.filter(|run| !was_run && !run.is_empty() && !run.iter().any(|item| item.is_unpacking()));
+            let run = if collection == Collection::Dict {
+                pairs(part)
+            } else {
+                part.tuple_items(self.arena)
+            };
+            let run = run.filter(|run| {
+                !was_run && !run.is_empty() && !run.iter().any(|item| item.is_unpacking())
+            });
             was_run = run.is_some();
             match run {
                 Some(run) => items.extend(run),
-                None if collection == Collection::Dict => items.push(self.expr(Expr::DoubleStarred(part))),
+                None if collection == Collection::Dict => {
+                    items.push(self.expr(Expr::DoubleStarred(part)))
+                }
                 None => items.push(self.expr(Expr::Starred(part))),
             }
         }
@@ -79,8 +99,13 @@ impl<'a> Machine<'a, '_> {
         };
         let (collection, last) = match self.slot(place)?.value {
             // A comprehension is read as a generator of its elements.
-            Value::Accumulator => return self.emit(Stmt::Expr(self.expr(Expr::Yield(self.expr(item))))),
-            Value::Display(collection, last) if matches!(op, Op::AppendPair(_) | Op::Update(_)) == (collection == Collection::Dict) => {
+            Value::Accumulator => {
+                return self.emit(Stmt::Expr(self.expr(Expr::Yield(self.expr(item)))));
+            }
+            Value::Display(collection, last)
+                if matches!(op, Op::AppendPair(_) | Op::Update(_))
+                    == (collection == Collection::Dict) =>
+            {
                 (collection, last)
             }
             _ => return Err(MALFORMED),
@@ -96,18 +121,28 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// The items that the source listed, where the compiler has made one unpacking of them.
-    fn written_items(&self, item: Expr<'a>, collection: Collection, last: Option<&Item>) -> Option<&'a [ExprRef<'a>]> {
+    fn written_items(
+        &self,
+        item: Expr<'a>,
+        collection: Collection,
+        last: Option<&Item>,
+    ) -> Option<&'a [ExprRef<'a>]> {
         match (item, collection) {
             (Expr::Starred(Expr::Constant(Constant::Tuple(items))), Collection::List)
             | (Expr::Starred(Expr::Constant(Constant::FrozenSet(items))), Collection::Set) => {
                 let is_whole = !matches!(self.program[self.step.next].op, Op::ToTuple);
                 let is_set = collection == Collection::Set;
-                (last.is_none() && (is_set || (items.len() > 2 && is_whole))).then(|| Expr::constants(self.arena, items))
+                (last.is_none() && (is_set || (items.len() > 2 && is_whole)))
+                    .then(|| Expr::constants(self.arena, items))
             }
             (Expr::DoubleStarred(dict), _) => {
                 let earlier = std::iter::successors(last, |item| item.previous);
-                let run = earlier.take_while(|item| !item.expr.is_unpacking()).take(64 * PAIRS_AT_ONCE).count();
-                let is_new_run = run == 0 || (self.version >= Version::V3_10 && run % PAIRS_AT_ONCE == 0);
+                let run = earlier
+                    .take_while(|item| !item.expr.is_unpacking())
+                    .take(64 * PAIRS_AT_ONCE)
+                    .count();
+                let is_new_run =
+                    run == 0 || (self.version >= Version::V3_10 && run % PAIRS_AT_ONCE == 0);
                 pairs(dict).filter(|pairs| last.is_some() && is_new_run && !pairs.is_empty())
             }
             _ => None,
@@ -116,14 +151,18 @@ impl<'a> Machine<'a, '_> {
 
     pub(super) fn list_to_tuple(&mut self) -> Result<()> {
         match self.pop()? {
-            Value::Display(Collection::List, last) => self.push(Value::Display(Collection::Tuple, last)),
+            Value::Display(Collection::List, last) => {
+                self.push(Value::Display(Collection::Tuple, last))
+            }
             _ => Err(MALFORMED),
         }
     }
 
     fn pop_format(&mut self, has_format: bool) -> Result<Option<ExprRef<'a>>> {
         match has_format.then(|| self.pop_expr()).transpose()? {
-            format @ (None | Some(Expr::Formatted(_) | Expr::Constant(Constant::Str(_)))) => Ok(format),
+            format @ (None | Some(Expr::Formatted(_) | Expr::Constant(Constant::Str(_)))) => {
+                Ok(format)
+            }
             _ => Err(Failure::Unexpected("format")),
         }
     }
@@ -149,7 +188,11 @@ impl<'a> Machine<'a, '_> {
         Ok(Expr::Formatted(self.slice(&parts)))
     }
 
-    pub(super) fn interpolation(&mut self, conversion: Option<char>, has_format: bool) -> Result<Expr<'a>> {
+    pub(super) fn interpolation(
+        &mut self,
+        conversion: Option<char>,
+        has_format: bool,
+    ) -> Result<Expr<'a>> {
         let format = self.pop_format(has_format)?;
         let text = self.pop_expr()?.as_str().unwrap_or_default();
         let value = self.pop_expr()?;
@@ -158,10 +201,13 @@ impl<'a> Machine<'a, '_> {
 
     pub(super) fn template(&mut self) -> Result<Expr<'a>> {
         let (fields, texts) = (self.pop_expr()?, self.pop_expr()?);
-        let (Some(fields), Some(texts)) = (fields.tuple_items(self.arena), texts.tuple_items(self.arena)) else {
+        let (Some(fields), Some(texts)) =
+            (fields.tuple_items(self.arena), texts.tuple_items(self.arena))
+        else {
             return Err(Failure::Unexpected("t-string"));
         };
-        let parts = texts.iter().enumerate().flat_map(|(index, text)| [Some(text), fields.get(index)]);
+        let parts =
+            texts.iter().enumerate().flat_map(|(index, text)| [Some(text), fields.get(index)]);
         Ok(Expr::Template(self.slice(&parts.flatten().copied().collect::<Vec<_>>())))
     }
 }
@@ -169,7 +215,9 @@ impl<'a> Machine<'a, '_> {
 /// The items of a dict display that unpacks nothing.
 pub(super) fn pairs<'a>(dict: ExprRef<'a>) -> Option<&'a [ExprRef<'a>]> {
     match *dict {
-        Expr::Display(Collection::Dict, items) if !items.iter().any(|item| item.is_unpacking()) => Some(items),
+        Expr::Display(Collection::Dict, items) if !items.iter().any(|item| item.is_unpacking()) => {
+            Some(items)
+        }
         _ => None,
     }
 }

@@ -35,19 +35,29 @@ impl<'a> Machine<'a, '_> {
             return Ok((if is_except { Handler::Except } else { Handler::Finally }, pc));
         }
         let mut steps = self.program.walk(first.next).take(CLASS_LENGTH);
-        Ok(match steps.find(|(_, step)| matches!(step.op, Op::Pop | Op::Catches | Op::CatchesGroup)) {
-            Some((_, step)) if step.op == Op::CatchesGroup => {
-                let after_list = self.skip_past(pc, |op| matches!(op, Op::Build(..)))?;
-                (Handler::ExceptStar, self.program[after_list].next)
-            }
-            Some((at, step)) if step.op == Op::Catches || at == first.next => (Handler::Except, first.next),
-            _ => (Handler::Finally, first.next),
-        })
+        Ok(
+            match steps
+                .find(|(_, step)| matches!(step.op, Op::Pop | Op::Catches | Op::CatchesGroup))
+            {
+                Some((_, step)) if step.op == Op::CatchesGroup => {
+                    let after_list = self.skip_past(pc, |op| matches!(op, Op::Build(..)))?;
+                    (Handler::ExceptStar, self.program[after_list].next)
+                }
+                Some((at, step)) if step.op == Op::Catches || at == first.next => {
+                    (Handler::Except, first.next)
+                }
+                _ => (Handler::Finally, first.next),
+            },
+        )
     }
 
     pub(super) fn enter_try(&mut self) -> Result<()> {
         // In 3.8, a `finally` that jumps has a slot kept for the value that the body might return.
-        if let Some(slot) = self.stack.last_mut().filter(|slot| matches!(slot.value, Value::Expr(it) if it.is_none())) {
+        if let Some(slot) = self
+            .stack
+            .last_mut()
+            .filter(|slot| matches!(slot.value, Value::Expr(it) if it.is_none()))
+        {
             slot.value = Value::Hidden;
         }
         if self.has_operand() {
@@ -59,7 +69,11 @@ impl<'a> Machine<'a, '_> {
             _ => FrameKind::Try,
         };
         let body = self.add_frame(kind)?;
-        let handlers = self.add_frame(if handler == Handler::ExceptStar { FrameKind::GroupHandler } else { FrameKind::Handler })?;
+        let handlers = self.add_frame(if handler == Handler::ExceptStar {
+            FrameKind::GroupHandler
+        } else {
+            FrameKind::Handler
+        })?;
         self.fill(Kind::Try { body, is_finally: handler == Handler::Finally });
         self.scope = body;
         self.fork(0, self.step.next)?;
@@ -81,7 +95,9 @@ impl<'a> Machine<'a, '_> {
             let step = &self.program[pc];
             let (next, other) = match (step.op, inside) {
                 (Op::Reraise, 0) => {
-                    let back = std::iter::successors(Some(pc), |pc| Some(came_from[pc]).filter(|&pc| pc != NOWHERE));
+                    let back = std::iter::successors(Some(pc), |pc| {
+                        Some(came_from[pc]).filter(|&pc| pc != NOWHERE)
+                    });
                     let path = self.arena.alloc_slice_copy(&back.collect::<Vec<_>>());
                     path.reverse();
                     return Ok(Some(path));
@@ -94,7 +110,9 @@ impl<'a> Machine<'a, '_> {
                 _ => (inside, Some(inside)),
             };
             for (target, inside) in [(step.next, Some(next)), (step.other, other)] {
-                if let Some(inside) = inside.filter(|_| target != NOWHERE && !came_from.contains_key(&target)) {
+                if let Some(inside) =
+                    inside.filter(|_| target != NOWHERE && !came_from.contains_key(&target))
+                {
                     came_from.insert(target, pc);
                     queue.push_back((target, inside));
                 }
@@ -110,7 +128,8 @@ impl<'a> Machine<'a, '_> {
         self.budget.spend(path.len())?;
         let mut pc = self.step.next;
         for &[from, to] in path.array_windows() {
-            let (original, copy) = (&self.program[from], self.program.walk(pc).next().ok_or(UNBALANCED)?.1);
+            let (original, copy) =
+                (&self.program[from], self.program.walk(pc).next().ok_or(UNBALANCED)?.1);
             if discriminant(&original.op) != discriminant(&copy.op) {
                 return Err(Failure::Unexpected("copy of a `finally` block"));
             }
@@ -155,7 +174,11 @@ impl<'a> Machine<'a, '_> {
             return Ok(NOWHERE);
         }
         match self.program.peek(self.step.next) {
-            ([Op::Constant(Constant::None), Op::Store(..), Op::Delete(..)], after) if is_named && self.version > Version::V3_8 => Ok(after),
+            ([Op::Constant(Constant::None), Op::Store(..), Op::Delete(..)], after)
+                if is_named && self.version > Version::V3_8 =>
+            {
+                Ok(after)
+            }
             _ => Ok(self.step.next),
         }
     }
@@ -186,7 +209,9 @@ impl<'a> Machine<'a, '_> {
 
     pub(super) fn catch_group(&mut self) -> Result<()> {
         let class = Some(self.pop_expr()?);
-        let ([Op::Copy(1), Op::Constant(_), Op::Compare(Comparison::Is)], test) = self.program.peek(self.step.next) else {
+        let ([Op::Copy(1), Op::Constant(_), Op::Compare(Comparison::Is)], test) =
+            self.program.peek(self.step.next)
+        else {
             return Err(MALFORMED);
         };
         let node = self.fill(Kind::Catch(Catch { is_star: true, class, name: None }));

@@ -14,19 +14,31 @@ const MOST_DOTS: i64 = 256;
 impl<'a> Machine<'a, '_> {
     pub(super) fn import(&mut self, module: &'a str, is_lazy: bool) -> Result<Pc> {
         let wanted = self.pop_expr()?;
-        let level = self.pop_expr()?.as_int().filter(|level| (0..MOST_DOTS).contains(level)).ok_or(MALFORMED)?;
+        let level = self
+            .pop_expr()?
+            .as_int()
+            .filter(|level| (0..MOST_DOTS).contains(level))
+            .ok_or(MALFORMED)?;
         let mut names = Vec::new();
         let (from, after) = if wanted.is_none() {
             (None, self.import_module(module, &mut names)?)
         } else {
             (Some((level as usize, module)), self.import_names(&mut names)?)
         };
-        self.emit(Stmt::Import(self.arena.alloc(Import { is_lazy, from, names: self.slice(&names) })))?;
+        self.emit(Stmt::Import(self.arena.alloc(Import {
+            is_lazy,
+            from,
+            names: self.slice(&names),
+        })))?;
         Ok(after)
     }
 
     /// `import a.b.c as d` fetches each part of the name from the one before.
-    fn import_module(&mut self, module: &'a str, names: &mut Vec<(&'a str, Option<&'a str>)>) -> Result<Pc> {
+    fn import_module(
+        &mut self,
+        module: &'a str,
+        names: &mut Vec<(&'a str, Option<&'a str>)>,
+    ) -> Result<Pc> {
         let mut is_submodule = false;
         for (_, step) in self.program.walk(self.step.next) {
             self.budget.spend(1)?;
@@ -50,7 +62,9 @@ impl<'a> Machine<'a, '_> {
             names.push(("*", None));
             return if self.version >= Version::V3_12 { self.past_pop(after) } else { Ok(after) };
         }
-        while let ([fetch @ Op::ImportFrom(name), store @ Op::Store(_, stored)], after) = self.program.peek(pc) {
+        while let ([fetch @ Op::ImportFrom(name), store @ Op::Store(_, stored)], after) =
+            self.program.peek(pc)
+        {
             self.budget.spend(fetch.size() + store.size())?;
             names.push((name, (name != stored).then_some(stored)));
             pc = after;

@@ -45,7 +45,9 @@ impl Machine<'_, '_> {
     }
 
     fn is_waiting_for(&self, visit: Visit, pc: Pc, height: usize) -> bool {
-        visit.waits_at.is_some_and(|(at, its_height)| its_height == height && self.program.same_ending(at, pc))
+        visit.waits_at.is_some_and(|(at, its_height)| {
+            its_height == height && self.program.same_ending(at, pc)
+        })
     }
 
     /// Brings the value on top of the stack to `pc`. Says whether this path goes on from there, with
@@ -54,8 +56,12 @@ impl Machine<'_, '_> {
         let height = self.stack.len();
         loop {
             let rank = self.program.ranks[pc as usize];
-            let has_arms_to_run = self.program[pc].is_join && self.queue.peek().is_some_and(|Reverse((it, _))| *it < rank);
-            let has_arms_waiting = self.waiting.last().is_some_and(|&place| self.is_waiting_for(self.trail[place], pc, height));
+            let has_arms_to_run = self.program[pc].is_join
+                && self.queue.peek().is_some_and(|Reverse((it, _))| *it < rank);
+            let has_arms_waiting = self
+                .waiting
+                .last()
+                .is_some_and(|&place| self.is_waiting_for(self.trail[place], pc, height));
             if !(std::mem::take(&mut is_arm) || has_arms_to_run || has_arms_waiting) {
                 return Ok(true);
             }
@@ -81,11 +87,15 @@ impl Machine<'_, '_> {
         for (place, &visit) in self.trail.iter().enumerate().rev() {
             self.budget.spend(1)?;
             let node = &self.graph[visit.node];
-            let is_part = |id: Id| matches!(self.graph.kind(id), Some(Kind::Branch(_) | Kind::Value(_)));
+            let is_part =
+                |id: Id| matches!(self.graph.kind(id), Some(Kind::Branch(_) | Kind::Value(_)));
             let mut onward = node.next.into_iter().filter(|&id| id < KEPT);
             edges += onward.clone().count() as u32;
             values += usize::from(visit.waits_at.is_some());
-            if !is_part(visit.node) || !onward.all(is_part) || (visit.waits_at.is_some() && !self.is_waiting_for(visit, pc, height)) {
+            if !is_part(visit.node)
+                || !onward.all(is_part)
+                || (visit.waits_at.is_some() && !self.is_waiting_for(visit, pc, height))
+            {
                 break;
             }
             if edges == arrivals && values > 1 {

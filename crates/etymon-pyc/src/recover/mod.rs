@@ -99,7 +99,13 @@ struct Machine<'a, 'm> {
 }
 
 impl<'a, 'm> Machine<'a, 'm> {
-    fn new(session: &'m mut Session<'a>, unit: Unit<'a>, program: &'m Program<'a>, usage: Usage<'a>, budget: Budget) -> Self {
+    fn new(
+        session: &'m mut Session<'a>,
+        unit: Unit<'a>,
+        program: &'m Program<'a>,
+        usage: Usage<'a>,
+        budget: Budget,
+    ) -> Self {
         let (arena, code) = (session.arena, unit.code);
         let is_function = !matches!(unit.purpose, Purpose::Module | Purpose::Class);
         let mut graph = Graph::new(arena, code.version, is_function);
@@ -164,7 +170,8 @@ impl<'a, 'm> Machine<'a, 'm> {
         while pc != NOWHERE {
             self.step = self.program[pc];
             self.budget.spend(self.step.op.size())?;
-            let has_value = self.stack.len() > self.floor && self.top().is_some_and(|top| top.is_operand());
+            let has_value =
+                self.stack.len() > self.floor && self.top().is_some_and(|top| top.is_operand());
             let is_join = !std::mem::take(&mut is_first) && self.step.is_join;
             if has_value && !matches!(self.step.op, Op::Next { .. }) {
                 if (is_join || !self.waiting.is_empty()) && !self.meet(pc, false)? {

@@ -24,7 +24,9 @@ pub enum Value<'a> {
     /// The item of a loop, the result of `__enter__` or an exception, to be bound at this node.
     Bound(Id),
     /// One of the values of the innermost unpacking.
-    Unpacked { is_starred: bool },
+    Unpacked {
+        is_starred: bool,
+    },
     Converted(ExprRef<'a>, char),
     /// The slot beside a function that is not a method.
     Null,
@@ -65,7 +67,15 @@ pub struct Item<'a> {
 impl Value<'_> {
     /// Whether it belongs to an unfinished statement.
     pub fn is_operand(&self) -> bool {
-        !matches!(self, Self::Hidden | Self::Iterator | Self::Handling(_) | Self::Subject | Self::Saved | Self::Accumulator)
+        !matches!(
+            self,
+            Self::Hidden
+                | Self::Iterator
+                | Self::Handling(_)
+                | Self::Subject
+                | Self::Saved
+                | Self::Accumulator
+        )
     }
 }
 
@@ -155,12 +165,16 @@ impl<'a> Machine<'a, '_> {
     pub(super) fn to_expr(&mut self, value: Value<'a>) -> Result<ExprRef<'a>> {
         match value {
             Value::Expr(expr) => Ok(expr),
-            Value::Display(collection, last) => Ok(self.expr(Expr::Display(collection, self.items(last)))),
+            Value::Display(collection, last) => {
+                Ok(self.expr(Expr::Display(collection, self.items(last))))
+            }
             Value::Unpacked { .. } => self.only_item(),
-            Value::Assigned(last, value) => self.items(Some(last)).iter().try_fold(value, |value, target| match target {
-                Expr::Name(name) => Ok(self.expr(Expr::Named(name, value))),
-                _ => Err(Failure::Unexpected("assignment inside an expression")),
-            }),
+            Value::Assigned(last, value) => {
+                self.items(Some(last)).iter().try_fold(value, |value, target| match target {
+                    Expr::Name(name) => Ok(self.expr(Expr::Named(name, value))),
+                    _ => Err(Failure::Unexpected("assignment inside an expression")),
+                })
+            }
             _ => Err(Failure::Unexpected("operands")),
         }
     }
@@ -171,7 +185,9 @@ impl<'a> Machine<'a, '_> {
 
     /// Oldest first.
     pub(super) fn items(&self, last: Option<&'a Item<'a>>) -> &'a [ExprRef<'a>] {
-        let exprs = self.arena.alloc_slice_fill_copy(last.map_or(0, |item| item.count), crate::syntax::NONE);
+        let exprs = self
+            .arena
+            .alloc_slice_fill_copy(last.map_or(0, |item| item.count), crate::syntax::NONE);
         for item in std::iter::successors(last, |item| item.previous) {
             exprs[item.count - 1] = item.expr;
         }

@@ -26,7 +26,8 @@ impl<'a> Structurer<'_, 'a> {
     pub(super) fn written_jump(&self, ending: Flow, context: Context) -> Option<Stmt<'a>> {
         match ending {
             Flow::To { node, is_written }
-                if node == context.follow && (is_written || context.indentation > COMFORTABLE_INDENTATION) =>
+                if node == context.follow
+                    && (is_written || context.indentation > COMFORTABLE_INDENTATION) =>
             {
                 self.jump_to(node, context)
             }
@@ -39,14 +40,22 @@ impl<'a> Structurer<'_, 'a> {
         let node = &self.graph[id];
         let place = |side: usize| match node.next[side] {
             next if next != follow && node.is_written[side] => (0, 0),
-            next if next != follow => (1, if self.analysis.is_before(id, next) { self.graph[next].offset } else { u32::MAX }),
+            next if next != follow => (
+                1,
+                if self.analysis.is_before(id, next) { self.graph[next].offset } else { u32::MAX },
+            ),
             _ if self.written_jump(Flow::along(node, side), context).is_some() => (0, 0),
             _ => (2, 0),
         };
         usize::from(place(1) < place(0))
     }
 
-    pub(super) fn if_statement(&mut self, id: Id, test: ExprRef<'a>, context: Context) -> Result<Flow> {
+    pub(super) fn if_statement(
+        &mut self,
+        id: Id,
+        test: ExprRef<'a>,
+        context: Context,
+    ) -> Result<Flow> {
         let graph = self.graph;
         let follow = self.meeting(id, context).unwrap_or(context.follow);
         let side = self.first_side(id, follow, context);
@@ -69,34 +78,49 @@ impl<'a> Structurer<'_, 'a> {
         }
         let is_elif = matches!(graph[graph[id].next[1 - side]].kind, Kind::Branch(_));
         let indentation = context.indentation + usize::from(!is_elif);
-        let (otherwise, other_ending) = self.block(second, Context { is_else: true, indentation, ..context.inner(follow) })?;
+        let (otherwise, other_ending) =
+            self.block(second, Context { is_else: true, indentation, ..context.inner(follow) })?;
         self.out.push(Stmt::If(test, body, otherwise));
         Ok(ending.or(other_ending))
     }
 
-    pub(super) fn match_statement(&mut self, first: Id, subject: ExprRef<'a>, context: Context) -> Result<Flow> {
+    pub(super) fn match_statement(
+        &mut self,
+        first: Id,
+        subject: ExprRef<'a>,
+        context: Context,
+    ) -> Result<Flow> {
         let graph = self.graph;
         let is_case = |id: Id| matches!(graph.kind(id), Some(Kind::Case { subject: None, .. }));
         let (mut headings, mut meetings) = (Vec::new(), Vec::new());
         let mut id = first;
-        while let Some(&Kind::Case { pattern, .. }) = graph.kind(id).filter(|_| headings.is_empty() || is_case(id)) {
+        while let Some(&Kind::Case { pattern, .. }) =
+            graph.kind(id).filter(|_| headings.is_empty() || is_case(id))
+        {
             self.budget.spend(1)?;
             meetings.extend(self.analysis.meetings(id));
             let [after, mut next] = graph[id].next;
             let (mut guard, mut body) = (None, Flow::to(after));
             if let Kind::Branch(test) = graph[after].kind
                 && graph[after].arrivals == 1
-                && let Some(side) = graph[after].next.iter().rposition(|&it| is_case(it) || graph.same_ending(it, next))
+                && let Some(side) = graph[after]
+                    .next
+                    .iter()
+                    .rposition(|&it| is_case(it) || graph.same_ending(it, next))
             {
                 meetings.extend(self.analysis.meetings(after));
-                (guard, body) = (Some(graph.facing(test, 1 - side)), Flow::to(graph[after].next[1 - side]));
+                (guard, body) =
+                    (Some(graph.facing(test, 1 - side)), Flow::to(graph[after].next[1 - side]));
                 next = graph[after].next[side];
             }
             headings.push((pattern, guard, body));
             id = next;
         }
         meetings.retain(|&it| !is_case(it) && self.can_follow(it, context));
-        let follow = meetings.into_iter().max_by_key(|&it| self.analysis.ranks[it as usize]).unwrap_or(context.follow);
+        let follow = meetings
+            .into_iter()
+            .max_by_key(|&it| self.analysis.ranks[it as usize])
+            .unwrap_or(context.follow);
         let inside = context.inner(follow).inner(follow);
         let (mut cases, mut ending) = (Vec::new(), Flow::Gone);
         for (pattern, guard, flow) in headings {

@@ -18,7 +18,10 @@ impl Graph<'_> {
         let mut path = Vec::new();
         for start in 0..ends.len() as Id {
             let mut id = start;
-            while self[id].kind == Kind::Pass && self[id].next[0] != NOWHERE && !is_done[id as usize] {
+            while self[id].kind == Kind::Pass
+                && self[id].next[0] != NOWHERE
+                && !is_done[id as usize]
+            {
                 is_done[id as usize] = true;
                 path.push(id);
                 id = self[id].next[0];
@@ -31,14 +34,18 @@ impl Graph<'_> {
 
     /// From 3.10 to 3.13, a `while` loop has its test both before the body and after it.
     pub(super) fn merge_loop_tests(&mut self, order: Vec<Id>) -> Vec<Id> {
-        let mut tests: Vec<_> = order.iter().copied().filter(|&id| matches!(self[id].kind, Kind::Branch(_))).collect();
-        let goes_back = |&id: &Id| self[id].next.iter().any(|&next| self[next].offset <= self[id].offset);
+        let mut tests: Vec<_> =
+            order.iter().copied().filter(|&id| matches!(self[id].kind, Kind::Branch(_))).collect();
+        let goes_back =
+            |&id: &Id| self[id].next.iter().any(|&next| self[next].offset <= self[id].offset);
         if !tests.iter().any(goes_back) {
             return order;
         }
         let mut leading_to = FxHashMap::<Id, Vec<Id>>::default();
         for &id in &tests {
-            for next in self[id].next.into_iter().filter(|&next| self[id].offset < self[next].offset) {
+            for next in
+                self[id].next.into_iter().filter(|&next| self[id].offset < self[next].offset)
+            {
                 leading_to.entry(next).or_default().push(id);
             }
         }
@@ -51,7 +58,9 @@ impl Graph<'_> {
                     && (0..2).all(|side| self.same_ending(self[top].next[side], next[side]))
             };
             let earlier = next.iter().filter(|&&next| self[next].offset <= copy.offset);
-            let candidates = earlier.filter_map(|next| leading_to.get(next)).flat_map(|tests| tests.iter().rev().take(64));
+            let candidates = earlier
+                .filter_map(|next| leading_to.get(next))
+                .flat_map(|tests| tests.iter().rev().take(64));
             if let Some(&top) = candidates.into_iter().find(is_original) {
                 originals[id as usize] = top;
             }
@@ -76,7 +85,11 @@ impl Graph<'_> {
                     continue;
                 }
                 Kind::Reraise => 0,
-                Kind::Statement(_) if node.line != 0 && is_final.get(next as usize) != Some(&false) => node.line,
+                Kind::Statement(_)
+                    if node.line != 0 && is_final.get(next as usize) != Some(&false) =>
+                {
+                    node.line
+                }
                 _ => continue,
             };
             is_final[id as usize] = true;

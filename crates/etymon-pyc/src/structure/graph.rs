@@ -30,11 +30,19 @@ pub enum Kind<'a> {
     /// Leads to its `Iterate`.
     For(Iteration<'a>),
     /// The body, and where to go with no more items.
-    Iterate { body: Scope },
+    Iterate {
+        body: Scope,
+    },
     /// The body, and where to go after a suppressed exception.
-    With { item: WithItem<'a>, body: Scope },
+    With {
+        item: WithItem<'a>,
+        body: Scope,
+    },
     /// The body, and the handler, whose scope is `body + 1`.
-    Try { body: Scope, is_finally: bool },
+    Try {
+        body: Scope,
+        is_finally: bool,
+    },
     /// The body, and the next clause.
     Catch(Catch<'a>),
     /// The end of a `finally` block or of the `except` clauses. In 3.8 it leads on as the body does.
@@ -42,7 +50,10 @@ pub enum Kind<'a> {
     /// The end of the `except*` clauses.
     Regroup,
     /// The guard or body, and the next case. Only the first case has the subject.
-    Case { subject: Option<ExprRef<'a>>, pattern: &'a Pattern<'a> },
+    Case {
+        subject: Option<ExprRef<'a>>,
+        pattern: &'a Pattern<'a>,
+    },
     /// What follows a `finally` block that never runs to its end.
     Unreachable,
 }
@@ -97,7 +108,16 @@ impl<'a> Graph<'a> {
     /// A node that does nothing yet.
     pub fn add(&mut self, scope: Scope, offset: u32) -> Id {
         let (next, is_written) = ([NOWHERE; 2], [false; 2]);
-        let node = Node { kind: Kind::Pass, next, is_written, scope, offset, line: 0, arrivals: 0, depth: 0 };
+        let node = Node {
+            kind: Kind::Pass,
+            next,
+            is_written,
+            scope,
+            offset,
+            line: 0,
+            arrivals: 0,
+            depth: 0,
+        };
         self.nodes.push(node);
         self.nodes.len() as Id - 1
     }
@@ -132,7 +152,9 @@ impl<'a> Graph<'a> {
 
     /// `scope` and those around it, innermost first.
     pub fn scopes_around(&self, scope: Scope) -> impl Iterator<Item = Scope> {
-        std::iter::successors(Some(scope), |&inner| (inner != 0).then(|| self.scopes[inner as usize].0))
+        std::iter::successors(Some(scope), |&inner| {
+            (inner != 0).then(|| self.scopes[inner as usize].0)
+        })
     }
 
     pub fn is_within(&self, inner: Scope, outer: Scope) -> bool {
@@ -161,20 +183,25 @@ impl<'a> Graph<'a> {
 
     /// Whether the node returns `None`, as running off the end of the code does.
     pub fn is_end(&self, id: Id) -> bool {
-        self.get(id).is_some_and(|node| node.scope == 0 && matches!(node.kind, Kind::Statement(Stmt::Return(None))))
+        self.get(id).is_some_and(|node| {
+            node.scope == 0 && matches!(node.kind, Kind::Statement(Stmt::Return(None)))
+        })
     }
 
     /// Whether the node returns a constant. The compiler loads that after leaving every scope, so the
     /// statement can be written inside any of them.
     pub fn is_movable(&self, id: Id) -> bool {
-        let Some(Node { kind: Kind::Statement(Stmt::Return(value)), scope: 0, .. }) = self.get(id) else {
+        let Some(Node { kind: Kind::Statement(Stmt::Return(value)), scope: 0, .. }) = self.get(id)
+        else {
             return false;
         };
         self.is_function
             && match value {
                 None => true,
                 // From 3.14, `-1` and `(1, 2)` become constants only after that is decided.
-                Some(Expr::Constant(Constant::Int(..0) | Constant::Tuple(_))) => self.version < Version::V3_14,
+                Some(Expr::Constant(Constant::Int(..0) | Constant::Tuple(_))) => {
+                    self.version < Version::V3_14
+                }
                 Some(Expr::Constant(Constant::Float(value))) if value.0.is_sign_negative() => {
                     self.version < Version::V3_14
                 }

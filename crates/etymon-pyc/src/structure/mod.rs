@@ -43,7 +43,8 @@ pub fn structure<'a>(
         marks: Vec::new(),
         mark: 0,
     };
-    let context = Context { follow: end, scope: 0, innermost: None, indentation, depth: 0, is_else: false };
+    let context =
+        Context { follow: end, scope: 0, innermost: None, indentation, depth: 0, is_else: false };
     structurer.sequence(Flow::to(graph.entry), context).map(drop)
 }
 
@@ -65,7 +66,11 @@ impl<'a> Graph<'a> {
         let order = self.skip_passes();
         self.fold_conditions(&order, Level::Expression);
         match self[self.entry] {
-            Node { kind: Kind::Statement(only), next: [next, _], .. } if next == NOWHERE || self.is_end(next) => Some(only),
+            Node { kind: Kind::Statement(only), next: [next, _], .. }
+                if next == NOWHERE || self.is_end(next) =>
+            {
+                Some(only)
+            }
             _ => None,
         }
     }
@@ -123,7 +128,13 @@ struct Loop {
 impl Context {
     /// For a block inside this one.
     fn inner(self, follow: Id) -> Self {
-        Self { follow, indentation: self.indentation + 1, depth: self.depth + 1, is_else: false, ..self }
+        Self {
+            follow,
+            indentation: self.indentation + 1,
+            depth: self.depth + 1,
+            is_else: false,
+            ..self
+        }
     }
 
     fn inner_scope(self, scope: Scope, follow: Id) -> Self {
@@ -193,7 +204,8 @@ impl<'a> Structurer<'_, 'a> {
     /// Whether going to `node` is going to `goal`. A copy of the goal is written out where it can be.
     fn arrives(&self, node: Id, goal: Id, context: Context) -> bool {
         let graph = self.graph;
-        let can_stay = || graph.is_function && (graph[node].scope == context.scope || graph.is_movable(node));
+        let can_stay =
+            || graph.is_function && (graph[node].scope == context.scope || graph.is_movable(node));
         node == goal || (node != NOWHERE && !can_stay() && graph.same_ending(node, goal))
     }
 
@@ -210,7 +222,8 @@ impl<'a> Structurer<'_, 'a> {
     /// Writes the statement that starts at a node.
     fn statement(&mut self, id: Id, context: Context) -> Result<Flow> {
         let node = &self.graph[id];
-        if std::mem::replace(&mut self.is_written[id as usize], true) && !self.graph.is_movable(id) {
+        if std::mem::replace(&mut self.is_written[id as usize], true) && !self.graph.is_movable(id)
+        {
             // Repeating a definition would repeat all that is inside it, at every level.
             if self.repeats_left == 0 || matches!(node.kind, Kind::Statement(Stmt::Define(_))) {
                 return Err(Failure::Unstructured("code with two ways in"));
@@ -230,7 +243,8 @@ impl<'a> Structurer<'_, 'a> {
             Kind::Case { subject: Some(subject), .. } => self.match_statement(id, subject, context),
             Kind::For(iteration) => self.for_loop(node.next[0], iteration, context),
             Kind::With { item, body } => {
-                let (block, _) = self.block(Flow::along(node, 0), context.inner_scope(body, node.next[1]))?;
+                let (block, _) =
+                    self.block(Flow::along(node, 0), context.inner_scope(body, node.next[1]))?;
                 self.out.push(Stmt::With(item, block));
                 Ok(Flow::to(node.next[1]))
             }

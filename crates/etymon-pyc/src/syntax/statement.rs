@@ -36,9 +36,17 @@ impl<'a> Stmt<'a> {
     pub fn visit(&self, visitor: &mut impl FnMut(&Stmt<'a>)) {
         visitor(self);
         let blocks = match *self {
-            Self::If(_, body, rest) | Self::While(_, body, rest) | Self::For(_, body, rest) => vec![body, rest],
+            Self::If(_, body, rest) | Self::While(_, body, rest) | Self::For(_, body, rest) => {
+                vec![body, rest]
+            }
             Self::With(_, body) => vec![body],
-            Self::Try(it) => it.handlers.iter().map(|(_, body)| *body).chain([it.body, it.otherwise]).chain(it.finally).collect(),
+            Self::Try(it) => it
+                .handlers
+                .iter()
+                .map(|(_, body)| *body)
+                .chain([it.body, it.otherwise])
+                .chain(it.finally)
+                .collect(),
             Self::Match(_, cases) => cases.iter().map(|case| case.body).collect(),
             _ => return,
         };
@@ -102,9 +110,17 @@ pub enum Pattern<'a> {
     Or(&'a [Pattern<'a>]),
     Sequence(&'a [Pattern<'a>]),
     Star(&'a Pattern<'a>),
-    Mapping { keys: &'a [ExprRef<'a>], values: &'a [Pattern<'a>], rest: Option<&'a str> },
+    Mapping {
+        keys: &'a [ExprRef<'a>],
+        values: &'a [Pattern<'a>],
+        rest: Option<&'a str>,
+    },
     /// The keywords name the last of the items.
-    Class { class: ExprRef<'a>, items: &'a [Pattern<'a>], keywords: &'a [&'a str] },
+    Class {
+        class: ExprRef<'a>,
+        items: &'a [Pattern<'a>],
+        keywords: &'a [&'a str],
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -16,9 +16,20 @@ pub enum Shape<'a> {
     Unknown,
     Value(ExprRef<'a>),
     /// `length` does not count a starred item. `star` is its place, where the code shows that.
-    Sequence { length: usize, has_star: bool, star: Option<usize> },
-    Mapping { keys: &'a [ExprRef<'a>], rest: Option<HoleId> },
-    Class { class: ExprRef<'a>, length: usize, keywords: &'a [&'a str] },
+    Sequence {
+        length: usize,
+        has_star: bool,
+        star: Option<usize>,
+    },
+    Mapping {
+        keys: &'a [ExprRef<'a>],
+        rest: Option<HoleId>,
+    },
+    Class {
+        class: ExprRef<'a>,
+        length: usize,
+        keywords: &'a [&'a str],
+    },
     /// It was copied to be matched: once before `as`, or once for each choice of an `|`.
     Copied(Vec<HoleId>),
     /// The dict after `**`.
@@ -53,16 +64,25 @@ impl<'a> Holes<'a> {
     }
 
     fn name(&self, id: HoleId) -> Option<&'a str> {
-        let same = std::iter::successors(Some(id), |&id| self.0[id].same_as.filter(|&earlier| earlier < id));
+        let same = std::iter::successors(Some(id), |&id| {
+            self.0[id].same_as.filter(|&earlier| earlier < id)
+        });
         same.into_iter().find_map(|id| self.0[id].name)
     }
 
     pub fn pattern(&self, arena: &'a Bump, id: HoleId) -> Option<Pattern<'a>> {
         let hole = &self.0[id];
         let items = |length: usize| {
-            let items = arena.alloc_slice_fill_copy(Some(length).filter(|&it| it <= MOST_ITEMS)?, Pattern::Wildcard);
+            let items = arena.alloc_slice_fill_copy(
+                Some(length).filter(|&it| it <= MOST_ITEMS)?,
+                Pattern::Wildcard,
+            );
             for &(index, item) in &hole.items {
-                let place = if index < 0 { length.checked_sub(index.unsigned_abs() as usize)? } else { index as usize };
+                let place = if index < 0 {
+                    length.checked_sub(index.unsigned_abs() as usize)?
+                } else {
+                    index as usize
+                };
                 *items.get_mut(place)? = self.pattern(arena, item)?;
             }
             Some(items)
@@ -73,19 +93,31 @@ impl<'a> Holes<'a> {
             Shape::Sequence { length, has_star, star } => {
                 let items = items(length.checked_add(has_star.into())?)?;
                 if has_star {
-                    let after_front = hole.items.iter().map(|&(index, _)| index + 1).max().unwrap_or(0).max(0);
+                    let after_front =
+                        hole.items.iter().map(|&(index, _)| index + 1).max().unwrap_or(0).max(0);
                     let from_end = hole.items.iter().any(|&(index, _)| index < 0);
-                    let item = items.get_mut(star.unwrap_or(if from_end { after_front as usize } else { length }))?;
+                    let item = items.get_mut(star.unwrap_or(if from_end {
+                        after_front as usize
+                    } else {
+                        length
+                    }))?;
                     *item = Pattern::Star(arena.alloc(*item));
                 }
                 Pattern::Sequence(items)
             }
-            Shape::Mapping { keys, rest } => Pattern::Mapping { keys, values: items(keys.len())?, rest: rest.and_then(|id| self.name(id)) },
-            Shape::Class { class, length, keywords } => Pattern::Class { class, items: items(length)?, keywords },
+            Shape::Mapping { keys, rest } => Pattern::Mapping {
+                keys,
+                values: items(keys.len())?,
+                rest: rest.and_then(|id| self.name(id)),
+            },
+            Shape::Class { class, length, keywords } => {
+                Pattern::Class { class, items: items(length)?, keywords }
+            }
             Shape::Copied(ref copies) => match copies[..] {
                 [only] => self.pattern(arena, only)?,
                 _ => {
-                    let choices: Vec<_> = copies.iter().map(|&id| self.pattern(arena, id)).collect::<Option<_>>()?;
+                    let choices: Vec<_> =
+                        copies.iter().map(|&id| self.pattern(arena, id)).collect::<Option<_>>()?;
                     Pattern::Or(arena.alloc_slice_copy(&choices))
                 }
             },
