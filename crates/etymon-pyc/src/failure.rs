@@ -26,6 +26,7 @@ pub enum Failure {
 pub type Result<T> = std::result::Result<T, Failure>;
 
 /// The steps left to one function.
+#[derive(Clone)]
 pub struct Budget(usize);
 
 impl Budget {

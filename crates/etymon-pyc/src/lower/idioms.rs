@@ -20,7 +20,7 @@ pub fn simplify(program: &mut Program) {
             drop_inlined_builtin(program, pc);
         }
         let Step { op, next, .. } = program[pc];
-        if next != NOWHERE && !matches!(op, Op::Branch { .. }) {
+        if next != NOWHERE && !matches!(op, Op::Branch { .. } | Op::Nop) {
             arrivals[next as usize] += 1;
         }
     }

@@ -13,6 +13,7 @@ use crate::order::NOWHERE;
 type Body = u32;
 
 /// Handlers that only tidy up and raise again are the compiler's own, and make no body.
+#[derive(Default)]
 pub struct Regions {
     ranges: Vec<ExceptionRange>,
     /// For each range, the innermost body that it is in.
@@ -25,7 +26,8 @@ impl Regions {
     pub fn read(code: &Code) -> Result<Self> {
         let mut ranges: Vec<_> = code.exception_ranges().collect();
         ranges.sort_by_key(|range| range.start);
-        let mut regions = Self { ranges, bodies: Vec::new(), starts: FxHashMap::default() };
+        let (mut bodies, mut starts) = (Vec::new(), FxHashMap::default());
+        let regions = Self { ranges, ..Self::default() };
         for range in &regions.ranges {
             let handlers = std::iter::successors(Some(range.target), |&at| regions.handler_at(at));
             if handlers.clone().nth(3 * BLOCK_DEPTH).is_some() {
@@ -34,11 +36,13 @@ impl Regions {
             let is_written = |&at: &u32| {
                 code.instruction_at(at).is_some_and(|it| it.opcode == Opcode::PUSH_EXC_INFO)
             };
-            let body = handlers.into_iter().find(is_written).unwrap_or(NOWHERE);
-            regions.bodies.push(body);
-            regions.starts.entry(body).or_insert(range.start);
+            let body = handlers.clone().find(is_written).unwrap_or(NOWHERE);
+            bodies.push(body);
+            for body in handlers.filter(is_written) {
+                starts.entry(body).or_insert(range.start);
+            }
         }
-        Ok(regions)
+        Ok(Self { bodies, starts, ..regions })
     }
 
     fn index_at(&self, offset: u32) -> Option<usize> {
@@ -67,10 +71,12 @@ impl Regions {
             return;
         }
         let mut bodies: Vec<_> = program.steps.iter().map(|step| self.body_of(step)).collect();
-        // The compiler leaves out the handler of a test that it turns round, and of an empty loop.
         for pc in program.all() {
             let next = program[pc].next;
-            if next != NOWHERE && matches!(program[next].op, Op::Branch { .. } | Op::Nop) {
+            if next != NOWHERE
+                && inherits_body(program, next)
+                && !matches!(program[pc].op, Op::Nop | Op::TryLine)
+            {
                 bodies[next as usize] = bodies[pc as usize];
             }
         }
@@ -91,6 +97,18 @@ impl Regions {
             Op::TryLine => self.body_at(self.body_at(step.offset + 2)),
             _ => self.body_at(step.offset),
         }
+    }
+}
+
+/// The compiler leaves out the handler of a test that it turns round or rewrites, and of a jump.
+fn inherits_body(program: &Program, pc: Pc) -> bool {
+    let (step, mut steps) = (&program[pc], program.walk(pc).take(3));
+    match steps.position(|(_, step)| matches!(step.op, Op::Branch { .. })) {
+        Some(1) if step.op == Op::Copy(1) => true,
+        Some(distance) => {
+            program.walk(pc).nth(distance).is_some_and(|(_, test)| test.offset == step.offset)
+        }
+        None => step.op == Op::Nop,
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Op, Pc, Program, Step};
 use crate::bytecode::{Instruction, Opcode, Opcode::*};
 use crate::failure::{Failure, Result};
 use crate::order::NOWHERE;
-use crate::syntax::Comparison;
+use crate::syntax::{Comparison, Unary};
 use crate::{Code, Constant, Version};
 
 pub fn translate<'a>(
@@ -224,6 +224,12 @@ impl<'a> Translator<'a, '_> {
                 let call = self.find(end, CALL)?;
                 (Op::Call { count: call.argument, has_keywords: true }, Flow::To(call.end))
             }
+            // On its own, this is all that is left of `not not`.
+            TO_BOOL | COMPARE_OP if self.is_lone_conversion(instruction)? => {
+                self.operation(instruction)?;
+                self.emit(Op::Unary(Unary::Not));
+                (Op::Unary(Unary::Not), Flow::To(end))
+            }
             RETURN_GENERATOR => (Op::Nop, Flow::To(self.past(end, POP_TOP))),
             RETURN_CONST => {
                 self.operation(Instruction { opcode: LOAD_CONST, ..instruction })?;
@@ -239,6 +245,16 @@ impl<'a> Translator<'a, '_> {
         };
         self.emit(op);
         Ok(flow)
+    }
+
+    fn is_lone_conversion(&self, instruction: Instruction) -> Result<bool> {
+        let converts = instruction.opcode == TO_BOOL
+            || (self.code.version >= Version::V3_13 && instruction.argument & 16 != 0);
+        Ok(converts
+            && !matches!(
+                self.read(self.past(instruction.end, NOP))?.opcode,
+                POP_JUMP_IF_TRUE | POP_JUMP_IF_FALSE | UNARY_NOT
+            ))
     }
 
     fn compare_with_none(&mut self) {

@@ -10,7 +10,7 @@ use crate::Version;
 use crate::failure::{Failure, Result};
 use crate::lower::{Op, Pc};
 use crate::order::NOWHERE;
-use crate::structure::{Kind, Scope};
+use crate::structure::{Id, Kind, Scope};
 use crate::syntax::{Stmt, WithItem};
 
 /// The longest run of tidying up that is skipped by looking for its last step.
@@ -60,11 +60,12 @@ impl<'a> Machine<'a, '_> {
     /// then this writes the `return` inside, and says that the path has ended.
     pub(super) fn leave_frame(&mut self) -> Result<bool> {
         let Frame { base, outer, .. } = self.frame();
-        let carried = self.stack.iter().skip(base).rfind(|slot| slot.value.is_operand()).copied();
+        let carried = self.stack.iter().rfind(|slot| slot.value.is_operand()).copied();
         if let Some(slot) = carried {
             let value = self.to_expr(slot.value)?;
-            self.stack.truncate(base);
-            self.depth = slot.depth;
+            self.stack.clear();
+            // The tidying up has the line of the block, which says nothing of this statement.
+            (self.depth, self.step.line) = (slot.depth, 0);
             return self.emit(Stmt::Return(Some(value))).map(|()| false);
         }
         self.stack.truncate(base);
@@ -73,20 +74,23 @@ impl<'a> Machine<'a, '_> {
         Ok(true)
     }
 
-    /// The step after the first from `pc` on that passes the test.
-    pub(super) fn skip_past(&self, pc: Pc, is_last: impl Fn(Op) -> bool) -> Result<Pc> {
-        let last = self.program.walk(pc).take(TIDYING_LENGTH).find(|(_, step)| is_last(step.op));
-        last.map(|(_, step)| step.next).ok_or(UNBALANCED)
+    /// The first step from `pc` on that passes the test.
+    fn find(&self, pc: Pc, test: impl Fn(Op) -> bool) -> Result<Pc> {
+        let found = self.program.walk(pc).take(TIDYING_LENGTH).find(|(_, step)| test(step.op));
+        found.map(|(pc, _)| pc).ok_or(UNBALANCED)
+    }
+
+    pub(super) fn skip_past(&self, pc: Pc, test: impl Fn(Op) -> bool) -> Result<Pc> {
+        self.find(pc, test).map(|last| self.program[last].next)
     }
 
     pub(super) fn enter(&mut self) -> Result<Pc> {
+        // Before 3.11, `except ... as name` has a block of its own, to unbind the name.
+        let is_unbinding = std::mem::take(&mut self.assignments.has_named_exception);
         match self.top() {
             Some(Value::Manager(item)) => self.enter_with(item)?,
-            // Before 3.11, `except ... as name` has a block of its own, to unbind the name.
-            _ if std::mem::take(&mut self.assignments.has_named_exception) => {
-                return Ok(self.step.next);
-            }
-            _ => self.enter_try()?,
+            _ if is_unbinding && self.version > Version::V3_8 => return Ok(self.step.next),
+            _ => self.enter_try(is_unbinding)?,
         }
         Ok(NOWHERE)
     }
@@ -95,7 +99,8 @@ impl<'a> Machine<'a, '_> {
         self.pop()?;
         let body = self.add_frame(FrameKind::With)?;
         let node = self.fill(Kind::With { item, body });
-        self.fork(1, self.after_suppressing(self.step.other)?)?;
+        let after = self.after_suppressing(self.step.other)?;
+        self.graph.link(node, 1, after);
         self.scope = body;
         for _ in 0..if self.version >= Version::V3_14 { 2 } else { 1 } {
             self.push(Value::Hidden)?;
@@ -105,15 +110,18 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// Where the handler of a `with` goes on if `__exit__` returns true.
-    fn after_suppressing(&self, handler: Pc) -> Result<Pc> {
-        let end = self.skip_past(handler, |op| matches!(op, Op::LeaveHandler | Op::Reraise))?;
+    fn after_suppressing(&mut self, handler: Pc) -> Result<Id> {
+        let end = self.find(handler, |op| matches!(op, Op::LeaveHandler | Op::Reraise))?;
         let pops = match self.version {
-            Version::V3_8 => 0,
+            Version::V3_8 => return self.landing(end),
             Version::V3_9 | Version::V3_10 => 1,
             version if version < Version::V3_14 => 2,
             _ => 3,
         };
-        (0..pops).try_fold(end, |pc, _| self.skip_past(pc, |op| op == Op::Pop))
+        self.label(
+            (0..pops)
+                .try_fold(self.program[end].next, |pc, _| self.skip_past(pc, |op| op == Op::Pop))?,
+        )
     }
 
     pub(super) fn leave(&mut self) -> Result<Pc> {
@@ -127,17 +135,15 @@ impl<'a> Machine<'a, '_> {
             return Ok(NOWHERE);
         }
         match kind {
-            FrameKind::With => {
-                let is_old = self.version == Version::V3_8;
-                let is_last = |op: Op| {
-                    if is_old {
-                        matches!(op, Op::Reraise | Op::LeaveHandler)
-                    } else {
-                        op == Op::Pop
-                    }
-                };
-                self.go_to(self.skip_past(next, is_last)?)
+            FrameKind::With if self.version == Version::V3_8 => {
+                let last = self.find(next, |op| matches!(op, Op::Reraise | Op::LeaveHandler))?;
+                if self.program[last].op == Op::Reraise {
+                    self.land(last)
+                } else {
+                    self.go_to(self.program[last].next)
+                }
             }
+            FrameKind::With => self.go_to(self.skip_past(next, |op| op == Op::Pop)?),
             FrameKind::Guarded(handler, path) if self.version > Version::V3_8 => {
                 self.skip_copied_finally(handler, path)
             }

@@ -281,9 +281,11 @@ impl<'a> Session<'a> {
 }
 
 impl<'a> Machine<'a, '_> {
-    fn into_statements(mut self) -> Result<Vec<Stmt<'a>>> {
-        let mut body = Vec::new();
-        structure(self.graph, self.unit.indentation, &mut self.budget, &mut body)?;
+    fn into_statements(self) -> Result<Vec<Stmt<'a>>> {
+        let alternative =
+            self.session.choices.alternatives.get(&self.code.id).copied().unwrap_or(0);
+        self.session.note_qualname(self.code, None).alternatives = self.graph.alternatives();
+        let mut body = structure(&self.graph, alternative, self.unit.indentation, &self.budget)?;
         if self.unit.purpose != Purpose::Function
             && let Some(
                 first @ &mut Stmt::Assign(

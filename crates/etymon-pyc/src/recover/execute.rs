@@ -36,7 +36,7 @@ impl<'a> Machine<'a, '_> {
             Op::Enter => return self.enter(),
             Op::Leave => return self.leave(),
             Op::LeaveHandler => return self.leave_handler(),
-            Op::Reraise => return self.reraise(),
+            Op::Reraise => return self.reraise(pc),
             Op::BeginFinally => return self.skip_shared_finally(pc),
             Op::Catches => return self.catch().map(|()| NOWHERE),
             Op::CatchesGroup => return self.catch_group().map(|()| NOWHERE),

@@ -10,7 +10,7 @@ use super::{Machine, Value};
 use crate::failure::{Failure, Result};
 use crate::lower::{Op, Pc};
 use crate::order::NOWHERE;
-use crate::structure::Kind;
+use crate::structure::{Id, Kind};
 use crate::syntax::{Catch, Comparison};
 use crate::{Constant, Version};
 
@@ -51,7 +51,7 @@ impl<'a> Machine<'a, '_> {
         )
     }
 
-    pub(super) fn enter_try(&mut self) -> Result<()> {
+    pub(super) fn enter_try(&mut self, is_unbinding: bool) -> Result<()> {
         // In 3.8, a `finally` that jumps has a slot kept for the value that the body might return.
         if let Some(slot) = self
             .stack
@@ -68,6 +68,10 @@ impl<'a> Machine<'a, '_> {
             Handler::Finally => FrameKind::Guarded(start, self.path_through_finally(start)?),
             _ => FrameKind::Try,
         };
+        // In 3.8, a clause with `as` is all inside a `finally` that unbinds the name.
+        if let (true, FrameKind::Guarded(_, Some(&[.., end]))) = (is_unbinding, kind) {
+            self.stand_in(end, Kind::ClauseEnd, self.program[end].next)?;
+        }
         let body = self.add_frame(kind)?;
         let handlers = self.add_frame(if handler == Handler::ExceptStar {
             FrameKind::GroupHandler
@@ -124,7 +128,7 @@ impl<'a> Machine<'a, '_> {
     /// From 3.9, each way out of the body runs its own copy of the `finally` block. Taking the same
     /// path through the copy as through the handler leads to what follows it.
     pub(super) fn skip_copied_finally(&mut self, handler: Pc, path: Option<&[Pc]>) -> Result<Pc> {
-        let Some(path) = path else { return Ok(self.never_returns(handler)) };
+        let Some(path) = path else { return self.never_returns(handler) };
         self.budget.spend(path.len())?;
         let mut pc = self.step.next;
         for &[from, to] in path.array_windows() {
@@ -141,17 +145,25 @@ impl<'a> Machine<'a, '_> {
     /// In 3.8, the body falls into the handler, and goes on from its end.
     pub(super) fn skip_shared_finally(&mut self, pc: Pc) -> Result<Pc> {
         match self.path_through_finally(self.step.next)? {
-            Some(&[.., end]) => self.go_to(self.program[end].next),
-            _ => Ok(self.never_returns(pc)),
+            Some(&[.., end]) => self.land(end),
+            _ => self.never_returns(pc),
         }
     }
 
-    fn never_returns(&mut self, finally: Pc) -> Pc {
-        self.go_to_stand_in(finally, Kind::Unreachable);
-        NOWHERE
+    fn never_returns(&mut self, finally: Pc) -> Result<Pc> {
+        self.stand_in(finally, Kind::Unreachable, NOWHERE).map(|node| self.go_to_node(node))
     }
 
-    pub(super) fn reraise(&mut self) -> Result<Pc> {
+    /// What follows 3.8's `Reraise`, which also ends a block that had no exception.
+    pub(super) fn landing(&mut self, reraise: Pc) -> Result<Id> {
+        self.stand_in(reraise, Kind::Landing, self.program[reraise].next)
+    }
+
+    pub(super) fn land(&mut self, reraise: Pc) -> Result<Pc> {
+        self.landing(reraise).map(|node| self.go_to_node(node))
+    }
+
+    pub(super) fn reraise(&mut self, pc: Pc) -> Result<Pc> {
         if self.frame().kind != FrameKind::Handler {
             return Err(MALFORMED);
         }
@@ -159,10 +171,14 @@ impl<'a> Machine<'a, '_> {
         if self.step.next == NOWHERE {
             return Ok(NOWHERE);
         }
-        let frame = self.frame();
+        let (handler, frame) = (self.scope, self.frame());
         self.stack.truncate(frame.base);
         self.scope = frame.outer;
-        self.go_to(self.step.next)
+        // The scope before a handler's is its body's.
+        match self.frames[handler as usize - 1].kind {
+            FrameKind::Guarded(..) => self.land(pc),
+            _ => self.go_to(self.step.next),
+        }
     }
 
     pub(super) fn leave_handler(&mut self) -> Result<Pc> {
@@ -226,11 +242,10 @@ impl<'a> Machine<'a, '_> {
         if frame.kind != FrameKind::GroupHandler {
             return Err(MALFORMED);
         }
-        if let Some(node) = self.go_to_stand_in(self.step.next, Kind::Regroup) {
-            self.stack.truncate(frame.base);
-            (self.scope, self.node) = (frame.outer, node);
-            self.go_to(self.skip_past(pc, |op| op == Op::LeaveHandler)?)?;
-        }
-        Ok(NOWHERE)
+        let end = self.stand_in(self.step.next, Kind::ClauseEnd, NOWHERE)?;
+        self.go_to_node(end);
+        self.stack.truncate(frame.base);
+        (self.scope, self.node) = (frame.outer, end);
+        self.go_to(self.skip_past(pc, |op| op == Op::LeaveHandler)?)
     }
 }

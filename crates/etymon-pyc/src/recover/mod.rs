@@ -36,7 +36,7 @@ use crate::failure::{Budget, Failure, Result};
 use crate::lower::{Op, Pc, Program, Step};
 use crate::order::NOWHERE;
 use crate::structure::{Graph, Id, Kind, Scope};
-use crate::syntax::{Parameter, Stmt};
+use crate::syntax::{Expr, Parameter, Stmt};
 use crate::{Code, Version};
 
 /// A place from which the program has yet to be run.
@@ -165,8 +165,8 @@ impl<'a, 'm> Machine<'a, 'm> {
     /// Runs in a straight line, up to a test or a step where paths meet.
     fn run_path(&mut self, mut pc: Pc) -> Result<()> {
         let mut is_first = true;
-        // The last step before which the stack held one arm's value and nothing above it.
-        let mut arm_end = None;
+        // The last two steps before which the stack held one arm's value and nothing above it.
+        let mut arm_ends = [None; 2];
         while pc != NOWHERE {
             self.step = self.program[pc];
             self.budget.spend(self.step.op.size())?;
@@ -177,24 +177,35 @@ impl<'a, 'm> Machine<'a, 'm> {
                 if (is_join || !self.waiting.is_empty()) && !self.meet(pc, false)? {
                     return Ok(());
                 }
-                if self.stack.len() == self.floor + 1 {
-                    arm_end = Some((pc, self.stack[self.floor]));
+                if self.floor > 0
+                    && self.stack.len() == self.floor + 1
+                    && !self.is_top(|top| matches!(top, Value::Converted(..)))
+                {
+                    arm_ends = [Some((pc, self.stack[self.floor])), arm_ends[0]];
                 }
             } else if is_join && !has_value {
                 return self.go_to(pc).map(drop);
             }
             self.depth = 0;
-            pc = match (self.execute(pc), arm_end) {
+            pc = match (self.execute(pc), self.end_of_arm(arm_ends)) {
                 (Err(Failure::PastJoin), Some((pc, slot))) => {
                     self.stack.truncate(self.floor);
                     self.stack.push(slot);
-                    arm_end = None;
+                    arm_ends = [None; 2];
                     if self.meet(pc, true)? { pc } else { NOWHERE }
                 }
                 (next, _) => next?,
             };
         }
         Ok(())
+    }
+
+    /// Formatting a value for an f-string is the string's doing, not the arm's.
+    fn end_of_arm(&self, [last, earlier]: [Option<(Pc, Slot<'a>)>; 2]) -> Option<(Pc, Slot<'a>)> {
+        match (self.step.op, last?.1.value) {
+            (Op::Join(_), Value::Expr(Expr::Formatted([_]))) => earlier,
+            _ => last,
+        }
     }
 
     fn open(&mut self, node: Id) {
@@ -265,13 +276,25 @@ impl<'a, 'm> Machine<'a, 'm> {
         self.fork(0, pc).map(|()| NOWHERE)
     }
 
-    /// Ends this path at the node known by `key`. Returns that node if it is new.
-    fn go_to_stand_in(&mut self, key: Pc, kind: Kind<'a>) -> Option<Id> {
-        let known = self.stand_ins.get(&key).copied();
-        let node = known.unwrap_or_else(|| self.graph.add(self.scope, self.program[key].offset));
+    /// The node that the step `key` stands for. It leads to `next`, from the present stack and scope.
+    fn stand_in(&mut self, key: Pc, kind: Kind<'a>, next: Pc) -> Result<Id> {
+        if let Some(&node) = self.stand_ins.get(&key) {
+            return Ok(node);
+        }
+        let node = self.graph.add(self.scope, self.program[key].offset);
         self.graph[node].kind = kind;
+        self.stand_ins.insert(key, node);
+        if next != NOWHERE {
+            let next = self.label(next)?;
+            self.graph.link(node, 0, next);
+        }
+        Ok(node)
+    }
+
+    /// Ends this path with a jump to a node.
+    fn go_to_node(&mut self, node: Id) -> Pc {
         self.graph.link(self.node, 0, node);
-        self.stand_ins.insert(key, node).is_none().then_some(node)
+        NOWHERE
     }
 
     fn is_top(&self, test: impl FnOnce(Value<'a>) -> bool) -> bool {

@@ -11,15 +11,14 @@ pub struct Analysis {
     earlier_edges: Vec<u32>,
     /// For each scope, the targets of the edges that leave it.
     exits: Vec<Vec<Id>>,
-    /// For each scope, its `Reraise` or `Regroup`.
-    handler_ends: Vec<Id>,
+    /// For each scope, its `Reraise` and a `ClauseEnd`.
+    handler_ends: Vec<[Id; 2]>,
 }
 
 #[derive(Clone, Copy)]
 struct Facts {
     last_edge: u32,
     forward_arrivals: u32,
-    is_loop_head: bool,
     dominator: Id,
     /// The first of the nodes where paths meet that this one is the nearest dominator of.
     first_meeting: Id,
@@ -33,7 +32,6 @@ impl Analysis {
         let blank = Facts {
             last_edge: NOWHERE,
             forward_arrivals: 0,
-            is_loop_head: false,
             dominator: NOWHERE,
             first_meeting: NOWHERE,
             next_meeting: NOWHERE,
@@ -43,12 +41,13 @@ impl Analysis {
             ranks: ranks(count, order),
             earlier_edges: vec![NOWHERE; 2 * count],
             exits: vec![Vec::new(); graph.scope_count()],
-            handler_ends: vec![NOWHERE; graph.scope_count()],
+            handler_ends: vec![[NOWHERE; 2]; graph.scope_count()],
         };
         for &id in order {
             analysis.find_dominator(id);
-            if let Kind::Reraise | Kind::Regroup = graph[id].kind {
-                analysis.handler_ends[graph[id].scope as usize] = id;
+            if let kind @ (Kind::Reraise | Kind::ClauseEnd) = graph[id].kind {
+                analysis.handler_ends[graph[id].scope as usize]
+                    [usize::from(kind == Kind::ClauseEnd)] = id;
             }
             (0..2).for_each(|side| analysis.add_edge(graph, id, side));
         }
@@ -81,7 +80,6 @@ impl Analysis {
         let (edge, facts) = (2 * id + side as u32, &mut self.facts[target as usize]);
         self.earlier_edges[edge as usize] = std::mem::replace(&mut facts.last_edge, edge);
         facts.forward_arrivals += u32::from(is_forward);
-        facts.is_loop_head |= !is_forward && !matches!(node.kind, Kind::Iterate { .. });
         // The edge into a body leaves it again at once if the body is only a jump.
         let inside = match (graph[id].kind, side) {
             (Kind::Iterate { body } | Kind::With { body, .. }, 0) => body,
@@ -114,11 +112,6 @@ impl Analysis {
         self.facts[id as usize].forward_arrivals
     }
 
-    /// Whether a `while` loop starts at the node.
-    pub fn is_loop_head(&self, id: Id) -> bool {
-        self.facts[id as usize].is_loop_head
-    }
-
     /// Where paths that part at the node meet again, in order.
     pub fn meetings(&self, id: Id) -> impl Iterator<Item = Id> + Clone {
         let exists = |id: Id| (id != NOWHERE).then_some(id);
@@ -126,8 +119,12 @@ impl Analysis {
         std::iter::successors(first, move |&id| exists(self.facts[id as usize].next_meeting))
     }
 
-    pub fn end_of_handler(&self, scope: Scope) -> Id {
-        self.handler_ends[scope as usize]
+    pub fn reraise(&self, scope: Scope) -> Id {
+        self.handler_ends[scope as usize][0]
+    }
+
+    pub fn clause_end(&self, scope: Scope) -> Id {
+        self.handler_ends[scope as usize][1]
     }
 
     pub fn exits(&self, scope: Scope) -> impl DoubleEndedIterator<Item = Id> + Clone {

@@ -56,8 +56,22 @@ impl<'a> Structurer<'_, 'a> {
         test: ExprRef<'a>,
         context: Context,
     ) -> Result<Flow> {
+        if let Some(meeting) = self.meeting(id, context).filter(|&it| it != context.follow)
+            && let Some(flow) = self.attempt(|this| this.if_before(meeting, id, test, context))?
+        {
+            return Ok(flow);
+        }
+        self.if_before(context.follow, id, test, context)
+    }
+
+    fn if_before(
+        &mut self,
+        follow: Id,
+        id: Id,
+        test: ExprRef<'a>,
+        context: Context,
+    ) -> Result<Flow> {
         let graph = self.graph;
-        let follow = self.meeting(id, context).unwrap_or(context.follow);
         let side = self.first_side(id, follow, context);
         let (first, second) = (Flow::along(&graph[id], side), Flow::along(&graph[id], 1 - side));
         let (mut body, mut ending) = self.block(first, context.inner(follow))?;

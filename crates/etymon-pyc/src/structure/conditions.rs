@@ -69,9 +69,6 @@ impl<'a> Graph<'a> {
 
     fn was_apart(&self, id: Id, arm: &Node, side: usize, settled: usize) -> bool {
         let node = &self[id];
-        let is_loop_test = || {
-            node.arrivals > 1 && self.get(arm.next[settled]).is_some_and(|exit| exit.arrivals > 1)
-        };
         let guards_assertion = || match self.get(arm.next[1 - settled]) {
             Some(Node { kind: Kind::Statement(Stmt::Assert(..)), line, arrivals: 1, .. }) => {
                 node.is_written[side] && *line > node.line
@@ -79,7 +76,7 @@ impl<'a> Graph<'a> {
             _ => false,
         };
         node.is_written[1 - side]
-            || (arm.is_written[settled] && node.is_written[side] && is_loop_test())
+            || (arm.is_written[settled] && node.is_written[side] && node.is_reentered)
             || guards_assertion()
     }
 

@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 use bumpalo::Bump;
 use etymon_core::limits::python::COPY_LENGTH;
 
-use crate::order::{NOWHERE, reverse_postorder};
+use crate::order::{NOWHERE, ranks, reverse_postorder};
 use crate::syntax::{Catch, Expr, ExprRef, Iteration, Pattern, Stmt, WithItem};
 use crate::{Constant, Version};
 
@@ -47,8 +47,10 @@ pub enum Kind<'a> {
     Catch(Catch<'a>),
     /// The end of a `finally` block or of the `except` clauses. In 3.8 it leads on as the body does.
     Reraise,
-    /// The end of the `except*` clauses.
-    Regroup,
+    /// Where a block that ran to its end goes on. In 3.8 that is compiled unlike a jump to the same place.
+    Landing,
+    /// The same for the `except*` clauses, and in 3.8 for a clause with `as`.
+    ClauseEnd,
     /// The guard or body, and the next case. Only the first case has the subject.
     Case {
         subject: Option<ExprRef<'a>>,
@@ -70,6 +72,8 @@ pub struct Node<'a> {
     pub line: u32,
     /// How many edges lead here.
     pub arrivals: u32,
+    /// Whether one of them closes a loop.
+    pub is_reentered: bool,
     /// How deep its expression nests.
     pub depth: u32,
 }
@@ -116,6 +120,7 @@ impl<'a> Graph<'a> {
             offset,
             line: 0,
             arrivals: 0,
+            is_reentered: false,
             depth: 0,
         };
         self.nodes.push(node);
@@ -171,12 +176,16 @@ impl<'a> Graph<'a> {
         self.entry = replacement(self.entry);
         for node in &mut self.nodes {
             node.next = node.next.map(|id| if id < KEPT { replacement(id) } else { id });
-            node.arrivals = 0;
+            (node.arrivals, node.is_reentered) = (0, false);
         }
         let (order, entry) = (self.order(), self.entry);
         self[entry].arrivals = 1;
+        let ranks = ranks(self.nodes.len(), &order);
         for &id in &order {
-            (0..2).for_each(|side| self.link(id, side, self[id].next[side]));
+            for target in self[id].next.into_iter().filter(|&target| target < KEPT) {
+                self[target].arrivals += 1;
+                self[target].is_reentered |= ranks[target as usize] <= ranks[id as usize];
+            }
         }
         order
     }

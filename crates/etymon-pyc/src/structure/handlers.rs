@@ -1,6 +1,7 @@
 //! `try` statements.
 
 use super::{Context, Flow, Id, Kind, Scope, Structurer};
+use crate::Version;
 use crate::failure::{Failure, Result};
 use crate::order::NOWHERE;
 use crate::syntax::{Catch, Stmt, Try};
@@ -26,12 +27,18 @@ impl<'a> Structurer<'_, 'a> {
             })
     }
 
+    fn after(&self, id: Id) -> Option<Id> {
+        self.graph.get(id).map(|node| node.next[0]).filter(|&next| next != NOWHERE)
+    }
+
     pub(super) fn try_finally(&mut self, id: Id, scope: Scope, context: Context) -> Result<Flow> {
         let (graph, node) = (self.graph, &self.graph[id]);
-        let end = self.analysis.end_of_handler(scope + 1);
-        let stated = graph.get(end).map(|end| end.next[0]).filter(|&next| next != NOWHERE);
-        let follow =
-            stated.or_else(|| self.normal_exit(scope, node.next[1], context)).unwrap_or(NOWHERE);
+        let end = self.analysis.reraise(scope + 1);
+
+        let follow = self
+            .after(end)
+            .or_else(|| self.normal_exit(scope, node.next[1], context))
+            .unwrap_or(NOWHERE);
         let (body, _) = self.block(Flow::along(node, 0), context.inner_scope(scope, follow))?;
         let (finally, _) = self.block(Flow::along(node, 1), context.inner_scope(scope + 1, end))?;
         let inner = match *body {
@@ -44,13 +51,10 @@ impl<'a> Structurer<'_, 'a> {
 
     pub(super) fn try_except(&mut self, id: Id, scope: Scope, context: Context) -> Result<Flow> {
         let (graph, node) = (self.graph, &self.graph[id]);
-        let end = graph.get(self.analysis.end_of_handler(scope + 1));
-        let stated = |kind: Kind| {
-            end.filter(|end| end.kind == kind && end.next[0] != NOWHERE).map(|end| end.next[0])
-        };
-        let after_handlers =
-            stated(Kind::Regroup).or_else(|| self.normal_exit(scope + 1, node.next[1], context));
-        let after_body = stated(Kind::Reraise).or_else(|| {
+        let after_handlers = self
+            .after(self.analysis.clause_end(scope + 1))
+            .or_else(|| self.normal_exit(scope + 1, node.next[1], context));
+        let after_body = self.after(self.analysis.reraise(scope + 1)).or_else(|| {
             let exit = self.normal_exit(scope, node.next[1], context)?;
             (after_handlers.is_none() || self.jump_to(exit, context).is_none()).then_some(exit)
         });
@@ -88,6 +92,14 @@ impl<'a> Structurer<'_, 'a> {
         Ok(Flow::to(follow))
     }
 
+    fn without_finally(&self, statement: &Try<'a>) -> &'a [Stmt<'a>] {
+        let arena = self.graph.arena;
+        match statement.handlers {
+            [] => statement.body,
+            _ => arena.alloc([Stmt::Try(arena.alloc(Try { finally: None, ..*statement }))]),
+        }
+    }
+
     /// Each `except` clause from `id` on, with its block and how that ends.
     fn clauses(
         &mut self,
@@ -104,14 +116,19 @@ impl<'a> Structurer<'_, 'a> {
                     let follow = if catch.is_star { node.next[1] } else { context.follow };
                     let (block, ending) =
                         self.block(Flow::along(node, 0), Context { follow, ..context })?;
-                    clauses.push((
-                        catch,
-                        block,
-                        if catch.is_star { Flow::to(context.follow) } else { ending },
-                    ));
+                    clauses.push(match *block {
+                        // In 3.8 the name is unbound by a `finally` of the compiler's.
+                        [Stmt::Try(unbinding)]
+                            if catch.name.is_some() && self.graph.version == Version::V3_8 =>
+                        {
+                            (catch, self.without_finally(unbinding), Flow::to(context.follow))
+                        }
+                        _ if catch.is_star => (catch, block, Flow::to(context.follow)),
+                        _ => (catch, block, ending),
+                    });
                     id = node.next[1];
                 }
-                Kind::Reraise | Kind::Regroup if node.scope == context.scope => {
+                Kind::Reraise | Kind::ClauseEnd if node.scope == context.scope => {
                     return if clauses.is_empty() {
                         Err(Failure::Unstructured("a handler with no clause"))
                     } else {

@@ -161,7 +161,8 @@ impl<'a> Structurer<'_, 'a> {
             let is_reached_only_from_body = self.analysis.is_before(head, id)
                 && *arrivals == self.analysis.forward_arrivals(id);
             let ends_scope = graph[id].scope == scope
-                && (graph.is_end(id) || id == self.analysis.end_of_handler(scope));
+                && (graph.is_end(id)
+                    || matches!(graph[id].kind, Kind::Reraise | Kind::ClauseEnd | Kind::Catch(_)));
             if is_reached_only_from_body && is_inside && !ends_scope {
                 let position = (graph[id].scope == scope).then(|| self.position(id));
                 frontier.candidates.push(Reverse((position, id)));

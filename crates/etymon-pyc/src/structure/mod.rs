@@ -22,14 +22,68 @@ use crate::failure::{Budget, Failure, Result};
 use crate::order::NOWHERE;
 use crate::syntax::{Block, NONE, Stmt};
 
-/// Appends the statements of `graph` to `out`. They will be printed `indentation` levels deep.
+/// How far the graph is taken at its word, most trusting first.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Reading {
+    WithLines,
+    WithoutLines,
+    /// Equal tests before and after a loop's body are not taken for one.
+    Literal,
+}
+
+const READINGS: [Reading; 3] = [Reading::WithLines, Reading::WithoutLines, Reading::Literal];
+
+impl Graph<'_> {
+    /// How many ways there are to structure the graph.
+    pub fn alternatives(&self) -> u32 {
+        let has_choice = self.nodes.iter().any(|node| node.next[1] != NOWHERE);
+        if has_choice { READINGS.len() as u32 } else { 1 }
+    }
+}
+
+/// The statements of `graph`, to be printed `indentation` levels deep. If the `alternative` that is
+/// asked for fails, the later ones are tried.
 pub fn structure<'a>(
+    graph: &Graph<'a>,
+    alternative: u32,
+    indentation: usize,
+    budget: &Budget,
+) -> Result<Vec<Stmt<'a>>> {
+    let mut result = Err(Failure::Unstructured("no such alternative"));
+    for &reading in READINGS.iter().skip(alternative as usize) {
+        let mut out = Vec::new();
+        result = unfold(graph.clone(), reading, indentation, &mut budget.clone(), &mut out)
+            .map(|()| out);
+        if result.is_ok() {
+            break;
+        }
+    }
+    result
+}
+
+fn unfold<'a>(
     mut graph: Graph<'a>,
+    reading: Reading,
     indentation: usize,
     budget: &mut Budget,
     out: &mut Vec<Stmt<'a>>,
 ) -> Result<()> {
-    let (end, order) = graph.simplify();
+    let (end, order) = graph.simplify(reading);
+    if std::env::var("DBG").is_ok() {
+        for &id in &order {
+            let n = graph[id];
+            eprintln!(
+                "{id} s{} o{} l{} {:?} {:?} {:.90}",
+                n.scope,
+                n.offset,
+                n.line,
+                n.next.map(|x| x as i32),
+                n.is_written.map(|x| x as u8),
+                format!("{:?}", n.kind)
+            );
+        }
+        eprintln!("==");
+    }
     let returns_values =
         order.iter().any(|&id| matches!(graph[id].kind, Kind::Statement(Stmt::Return(Some(_)))));
     let mut structurer = Structurer {
@@ -39,6 +93,7 @@ pub fn structure<'a>(
         out,
         return_none: Stmt::Return(returns_values.then_some(NONE)),
         is_written: vec![false; graph.nodes.len()],
+        history: Vec::with_capacity(order.len()),
         repeats_left: order.len() + 16,
         marks: Vec::new(),
         mark: 0,
@@ -50,9 +105,12 @@ pub fn structure<'a>(
 
 impl<'a> Graph<'a> {
     /// Returns the end of the code, and the order of the nodes.
-    fn simplify(&mut self) -> (Id, Vec<Id>) {
+    fn simplify(&mut self, reading: Reading) -> (Id, Vec<Id>) {
+        if reading > Reading::WithLines {
+            self.nodes.iter_mut().for_each(|node| (node.line, node.is_written) = (0, [false; 2]));
+        }
         let mut order = self.skip_passes();
-        if (Version::V3_10..=Version::V3_13).contains(&self.version) {
+        if (Version::V3_10..=Version::V3_13).contains(&self.version) && reading < Reading::Literal {
             order = self.merge_loop_tests(order);
         }
         self.fold_conditions(&order, Level::Statement);
@@ -151,6 +209,8 @@ struct Structurer<'g, 'a> {
     /// `return`, or `return None` where other statements return values.
     return_none: Stmt<'a>,
     is_written: Vec<bool>,
+    /// The nodes that have been written, in order.
+    history: Vec<Id>,
     repeats_left: usize,
     /// The nodes of the loop being measured hold the current `mark`.
     marks: Vec<u32>,
@@ -162,6 +222,20 @@ impl<'a> Structurer<'_, 'a> {
         let start = self.out.len();
         let flow = self.sequence(flow, context)?;
         Ok((self.finish_block(start), flow))
+    }
+
+    /// Runs `write`. If that finds no structure, takes back what it wrote and returns `None`.
+    fn attempt(&mut self, write: impl FnOnce(&mut Self) -> Result<Flow>) -> Result<Option<Flow>> {
+        let (statements, nodes, repeats) = (self.out.len(), self.history.len(), self.repeats_left);
+        match write(self) {
+            Err(Failure::Unstructured(_)) => {
+                self.out.truncate(statements);
+                self.history.drain(nodes..).for_each(|id| self.is_written[id as usize] = false);
+                self.repeats_left = repeats;
+                Ok(None)
+            }
+            result => result.map(Some),
+        }
     }
 
     fn finish_block(&mut self, start: usize) -> Block<'a> {
@@ -191,7 +265,7 @@ impl<'a> Structurer<'_, 'a> {
             if self.graph[node].scope != context.scope && !self.graph.is_movable(node) {
                 return Err(Failure::Unstructured("a jump out of a block"));
             }
-            flow = if self.analysis.is_loop_head(node) {
+            flow = if self.graph[node].is_reentered {
                 self.while_loop(node, context)?
             } else {
                 self.statement(node, context)?
@@ -222,8 +296,9 @@ impl<'a> Structurer<'_, 'a> {
     /// Writes the statement that starts at a node.
     fn statement(&mut self, id: Id, context: Context) -> Result<Flow> {
         let node = &self.graph[id];
-        if std::mem::replace(&mut self.is_written[id as usize], true) && !self.graph.is_movable(id)
-        {
+        if !std::mem::replace(&mut self.is_written[id as usize], true) {
+            self.history.push(id);
+        } else if !self.graph.is_movable(id) {
             // Repeating a definition would repeat all that is inside it, at every level.
             if self.repeats_left == 0 || matches!(node.kind, Kind::Statement(Stmt::Define(_))) {
                 return Err(Failure::Unstructured("code with two ways in"));
@@ -238,7 +313,7 @@ impl<'a> Structurer<'_, 'a> {
                 self.out.push(statement);
                 Ok(Flow::along(node, 0))
             }
-            Kind::Pass => Ok(Flow::along(node, 0)),
+            Kind::Pass | Kind::Landing | Kind::ClauseEnd => Ok(Flow::to(node.next[0])),
             Kind::Branch(test) => self.if_statement(id, test, context),
             Kind::Case { subject: Some(subject), .. } => self.match_statement(id, subject, context),
             Kind::For(iteration) => self.for_loop(node.next[0], iteration, context),
