@@ -20,13 +20,19 @@ pub fn simplify(program: &mut Program) {
             drop_inlined_builtin(program, pc);
         }
         let Step { op, next, .. } = program[pc];
-        if next != NOWHERE && !matches!(op, Op::Branch { .. } | Op::Nop) {
+        if next != NOWHERE && !matches!(op, Op::Branch { .. }) {
             arrivals[next as usize] += 1;
         }
     }
+    // A pop that a value comes to in a straight line ends an expression statement.
+    let mut statement_ends: Vec<_> = program
+        .all()
+        .filter(|&pc| arrivals[pc as usize] > 0 && matches!(program[pc].op, Op::Pop))
+        .collect();
+    statement_ends.sort_unstable_by_key(|&pc| program[pc].offset);
     for pc in program.all() {
         if let Op::Branch { keeps: Some(truth) } = program[pc].op {
-            thread(program, pc, truth, &arrivals);
+            thread(program, pc, truth, &statement_ends);
         }
     }
     // In `(a if b else c) or d`, each arm gets the test to itself, as it does in an `if`.
@@ -82,15 +88,14 @@ fn drop_inlined_builtin(program: &mut Program, pc: Pc) {
 }
 
 /// Follows the edge that keeps a tested value past further tests of it.
-fn thread(program: &mut Program, pc: Pc, truth: bool, arrivals: &[u32]) {
+fn thread(program: &mut Program, pc: Pc, truth: bool, statement_ends: &[Pc]) {
     let edge = |step: &Step| if truth { step.next } else { step.other };
     let (mut target, mut keeps) = (edge(&program[pc]), Some(truth));
     for _ in 0..BLOCK_DEPTH {
         let step = program[target];
         (target, keeps) = match step.op {
             Op::Branch { keeps } => (edge(&step), keeps.filter(|&kept| kept == truth)),
-            // A pop that other values reach too ends an expression statement.
-            Op::Pop if arrivals[target as usize] == 0 => (step.next, None),
+            Op::Pop if !ends_statement(program, target, statement_ends) => (step.next, None),
             _ => break,
         };
         if keeps.is_none() {
@@ -99,4 +104,10 @@ fn thread(program: &mut Program, pc: Pc, truth: bool, arrivals: &[u32]) {
     }
     program[pc].op = Op::Branch { keeps };
     *(if truth { &mut program[pc].next } else { &mut program[pc].other }) = target;
+}
+
+/// Whether a pop is one of `statement_ends`, or a copy of one that comes shortly before it.
+fn ends_statement(program: &Program, pop: Pc, statement_ends: &[Pc]) -> bool {
+    let earlier = statement_ends.partition_point(|&pc| program[pc].offset <= program[pop].offset);
+    statement_ends[..earlier].iter().rev().take(4).any(|&pc| program.same_ending(pc, pop))
 }

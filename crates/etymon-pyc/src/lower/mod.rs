@@ -132,6 +132,11 @@ impl<'a> Program<'a> {
             self[pc].other = self.past_nops(self[pc].other, &mut visited);
         }
         self.entry = self.past_nops(self.entry, &mut visited);
+        for pc in self.all() {
+            if matches!(self[pc].op, Op::Nop) && self[pc].next != pc {
+                self[pc].next = NOWHERE;
+            }
+        }
     }
 
     /// `ends` remembers where each `Nop` leads, so that a long run is walked once.

@@ -73,13 +73,11 @@ impl Regions {
         let mut bodies: Vec<_> = program.steps.iter().map(|step| self.body_of(step)).collect();
         for pc in program.all() {
             let next = program[pc].next;
-            if next != NOWHERE
-                && inherits_body(program, next)
-                && !matches!(program[pc].op, Op::Nop | Op::TryLine)
-            {
+            if next != NOWHERE && inherits_body(program, next) && program[pc].op != Op::TryLine {
                 bodies[next as usize] = bodies[pc as usize];
             }
         }
+        self.merge_entries(program, &bodies);
         let handlers = program.handlers.iter().copied().collect();
         let mut bridges = Bridges { regions: self, bodies, handlers, made: FxHashMap::default() };
         for pc in program.all() {
@@ -90,6 +88,30 @@ impl Regions {
             }
         }
         program.entry = bridges.between(program, NOWHERE, program.entry);
+    }
+
+    /// `body` and those around it, out to `NOWHERE`.
+    fn bodies_around(&self, body: Body) -> impl Iterator<Item = Body> {
+        std::iter::successors(Some(body), |&body| (body != NOWHERE).then(|| self.body_at(body)))
+    }
+
+    /// A short body that ends the function may have been copied, and each copy has the same handler.
+    fn merge_entries(&self, program: &mut Program, bodies: &[Body]) {
+        let mut entries = FxHashMap::default();
+        for pc in program.all() {
+            [program[pc].next, program[pc].other] =
+                [program[pc].next, program[pc].other].map(|target| {
+                    match bodies.get(target as usize) {
+                        Some(&to)
+                            if !self.bodies_around(bodies[pc as usize]).any(|body| body == to) =>
+                        {
+                            let entry = *entries.entry(to).or_insert(target);
+                            if program.same_ending(entry, target) { entry } else { target }
+                        }
+                        _ => target,
+                    }
+                });
+        }
     }
 
     fn body_of(&self, step: &Step) -> Body {
@@ -149,9 +171,9 @@ impl Bridges<'_> {
 
     /// Makes the step that crosses one border on the way to `target`, and moves `from` over it.
     fn cross(&mut self, program: &mut Program, from: &mut Body, target: Pc) -> Pc {
-        let around = |&body: &Body| (body != NOWHERE).then(|| self.regions.body_at(body));
-        let entered = std::iter::successors(Some(self.bodies[target as usize]), around)
-            .find(|body| around(body) == Some(*from));
+        let entered = (self.regions.bodies_around(self.bodies[target as usize]))
+            .take_while(|&body| body != NOWHERE)
+            .find(|&body| self.regions.body_at(body) == *from);
         let (op, other) = match entered {
             Some(body) => (Op::Enter, self.handlers.get(&body).copied().unwrap_or(NOWHERE)),
             None => (Op::Leave, NOWHERE),

@@ -11,7 +11,7 @@ use crate::failure::{Failure, Result};
 use crate::lower::{Op, Pc};
 use crate::order::NOWHERE;
 use crate::structure::{Id, Kind, Scope};
-use crate::syntax::{Stmt, WithItem};
+use crate::syntax::{Boolean, Expr, Stmt, TRUE, WithItem};
 
 /// The longest run of tidying up that is skipped by looking for its last step.
 const TIDYING_LENGTH: usize = 32;
@@ -62,7 +62,11 @@ impl<'a> Machine<'a, '_> {
         let Frame { base, outer, .. } = self.frame();
         let carried = self.stack.iter().rfind(|slot| slot.value.is_operand()).copied();
         if let Some(slot) = carried {
-            let value = self.to_expr(slot.value)?;
+            let mut value = self.to_expr(slot.value)?;
+            // A literal would be loaded outside, so this one was folded from something longer.
+            if value.is_literal(self.version) {
+                value = self.expr(Expr::Boolean(Boolean::And, TRUE, value));
+            }
             self.stack.clear();
             // The tidying up has the line of the block, which says nothing of this statement.
             (self.depth, self.step.line) = (slot.depth, 0);

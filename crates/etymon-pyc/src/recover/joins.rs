@@ -62,14 +62,17 @@ impl Machine<'_, '_> {
                 .waiting
                 .last()
                 .is_some_and(|&place| self.is_waiting_for(self.trail[place], pc, height));
-            if !(std::mem::take(&mut is_arm) || has_arms_to_run || has_arms_waiting) {
+            let least_values = if std::mem::take(&mut is_arm) { 1 } else { 2 };
+            if !(least_values == 1 || has_arms_to_run || has_arms_waiting) {
                 return Ok(true);
             }
             self.depth = 0;
             let value = self.pop_expr()?;
             self.fill(Kind::Value(value));
             self.wait_at(pc, height);
-            let Some(place) = self.start_of_expression(pc, height)? else { return Ok(false) };
+            let Some(place) = self.start_of_expression(pc, height, least_values)? else {
+                return Ok(false);
+            };
             let root = self.fold_trail(place);
             let Kind::Value(whole) = self.graph[root].kind else {
                 return Err(Failure::Unexpected("conditional expression"));
@@ -82,7 +85,12 @@ impl Machine<'_, '_> {
 
     /// The shortest end of the trail that is entered only at its start, and left only with a value
     /// for `pc`.
-    fn start_of_expression(&mut self, pc: Pc, height: usize) -> Result<Option<usize>> {
+    fn start_of_expression(
+        &mut self,
+        pc: Pc,
+        height: usize,
+        least_values: usize,
+    ) -> Result<Option<usize>> {
         let (mut edges, mut arrivals, mut values) = (0, 0, 0);
         for (place, &visit) in self.trail.iter().enumerate().rev() {
             self.budget.spend(1)?;
@@ -98,7 +106,7 @@ impl Machine<'_, '_> {
             {
                 break;
             }
-            if edges == arrivals && values > 1 {
+            if matches!(node.kind, Kind::Branch(_)) && edges == arrivals && values >= least_values {
                 return Ok(Some(place));
             }
             arrivals += node.arrivals;

@@ -7,7 +7,9 @@ use crate::failure::{Failure, Result};
 use crate::lower::Pc;
 use crate::order::NOWHERE;
 use crate::structure::{Id, Kind};
-use crate::syntax::{Clause, Collection, Expr, ExprRef, FALSE, Iteration, NONE, Stmt};
+use crate::syntax::{
+    Boolean, Clause, Collection, Expr, ExprRef, FALSE, Iteration, NONE, Stmt, TRUE,
+};
 
 const MALFORMED: Failure = Failure::Unexpected("comprehension");
 
@@ -96,6 +98,9 @@ impl<'a> Machine<'a, '_> {
                 }
                 Kind::For(iteration) => clauses.push(Clause::For(iteration)),
                 Kind::Iterate { .. } => head = id,
+                Kind::Branch(test) if node.next[0] == node.next[1] => {
+                    clauses.push(Clause::If(self.expr(Expr::Boolean(Boolean::Or, test, TRUE))));
+                }
                 Kind::Branch(test) => {
                     side = 1 - node.next.iter().rposition(|&next| next == head).ok_or(MALFORMED)?;
                     clauses.push(Clause::If(self.graph.facing(test, side)));

@@ -4,7 +4,7 @@ use etymon_core::limits::python::EXPRESSION_DEPTH;
 
 use super::graph::{Graph, Id, KEPT, Kind, Node};
 use crate::order::NOWHERE;
-use crate::syntax::{Boolean, Expr, ExprRef, NONE, Stmt, negate};
+use crate::syntax::{Boolean, Expr, ExprRef, NONE, Stmt, TRUE, negate};
 
 /// What the nodes being folded were in the source.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,7 +23,8 @@ impl<'a> Graph<'a> {
                 && self[id].depth < EXPRESSION_DEPTH
                 && (self.fold_operand(id, test, 0, level)
                     || self.fold_operand(id, test, 1, level)
-                    || self.fold_arms(id, test, level))
+                    || self.fold_arms(id, test, level)
+                    || self.fold_idle_test(id, test, level))
             {}
         }
     }
@@ -64,6 +65,32 @@ impl<'a> Graph<'a> {
             if let Kind::Value(_) = arm.kind { Kind::Value(whole) } else { Kind::Branch(whole) },
         );
         self.drop_edge(shared);
+        true
+    }
+
+    /// A test whose sides lead to one place is what the compiler leaves of `test or True`.
+    fn fold_idle_test(&mut self, id: Id, test: ExprRef<'a>, level: Level) -> bool {
+        let [next, other] = self[id].next;
+        let Some(&arm) = self.get(next).filter(|arm| {
+            next == other && next != id && arm.arrivals == 2 && arm.scope == self[id].scope
+        }) else {
+            return false;
+        };
+        let always = self.arena.alloc(Expr::Boolean(Boolean::Or, test, TRUE));
+        let kind = match arm.kind {
+            Kind::Value(then) => Kind::Value(self.arena.alloc(Expr::Conditional {
+                test: always,
+                then,
+                otherwise: NONE,
+            })),
+            Kind::Branch(right)
+                if level == Level::Expression || (arm.line != 0 && arm.line == self[id].line) =>
+            {
+                Kind::Branch(self.arena.alloc(Expr::Boolean(Boolean::And, always, right)))
+            }
+            _ => return false,
+        };
+        self.replace(id, &arm, kind);
         true
     }
 

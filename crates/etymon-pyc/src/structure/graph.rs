@@ -5,9 +5,9 @@ use std::ops::{Index, IndexMut};
 use bumpalo::Bump;
 use etymon_core::limits::python::COPY_LENGTH;
 
+use crate::Version;
 use crate::order::{NOWHERE, ranks, reverse_postorder};
-use crate::syntax::{Catch, Expr, ExprRef, Iteration, Pattern, Stmt, WithItem};
-use crate::{Constant, Version};
+use crate::syntax::{Catch, ExprRef, Iteration, Pattern, Stmt, WithItem};
 
 pub type Id = u32;
 
@@ -204,18 +204,7 @@ impl<'a> Graph<'a> {
         else {
             return false;
         };
-        self.is_function
-            && match value {
-                None => true,
-                // From 3.14, `-1` and `(1, 2)` become constants only after that is decided.
-                Some(Expr::Constant(Constant::Int(..0) | Constant::Tuple(_))) => {
-                    self.version < Version::V3_14
-                }
-                Some(Expr::Constant(Constant::Float(value))) if value.0.is_sign_negative() => {
-                    self.version < Version::V3_14
-                }
-                Some(value) => matches!(value, Expr::Constant(_)),
-            }
+        self.is_function && value.is_none_or(|value| value.is_literal(self.version))
     }
 
     /// Whether the same statements run from both nodes on.

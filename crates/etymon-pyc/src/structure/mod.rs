@@ -92,6 +92,7 @@ fn unfold<'a>(
         budget,
         out,
         return_none: Stmt::Return(returns_values.then_some(NONE)),
+        tries_idle_loops: reading > Reading::WithLines,
         is_written: vec![false; graph.nodes.len()],
         history: Vec::with_capacity(order.len()),
         repeats_left: order.len() + 16,
@@ -208,6 +209,7 @@ struct Structurer<'g, 'a> {
     out: &'g mut Vec<Stmt<'a>>,
     /// `return`, or `return None` where other statements return values.
     return_none: Stmt<'a>,
+    tries_idle_loops: bool,
     is_written: Vec<bool>,
     /// The nodes that have been written, in order.
     history: Vec<Id>,
@@ -267,6 +269,12 @@ impl<'a> Structurer<'_, 'a> {
             }
             flow = if self.graph[node].is_reentered {
                 self.while_loop(node, context)?
+            } else if self.tries_idle_loops && self.graph[node].next[1] != NOWHERE {
+                // A loop whose body never gets back to its head leaves no trace but its breaks.
+                match self.attempt(|this| this.statement(node, context))? {
+                    Some(flow) => flow,
+                    None => self.while_loop(node, context)?,
+                }
             } else {
                 self.statement(node, context)?
             };

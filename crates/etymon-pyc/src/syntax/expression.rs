@@ -3,7 +3,7 @@
 use bumpalo::Bump;
 
 use super::Parameter;
-use crate::Constant;
+use crate::{Constant, Version};
 
 pub type ExprRef<'a> = &'a Expr<'a>;
 
@@ -63,6 +63,23 @@ pub const ELLIPSIS: ExprRef<'static> = &Expr::Constant(&Constant::Ellipsis);
 impl<'a> Expr<'a> {
     pub fn is_none(&self) -> bool {
         matches!(self, Self::Constant(Constant::None))
+    }
+
+    /// Whether the compiler has it as a constant before it makes any code. From 3.14, `-1` and `(1, 2)`
+    /// are folded only afterwards.
+    pub fn is_literal(&self, version: Version) -> bool {
+        let is_folded = match self {
+            Self::Constant(
+                Constant::Int(..0) | Constant::Long { negative: true, .. } | Constant::Tuple(_),
+            ) => true,
+            Self::Constant(Constant::Float(value)) => value.0.is_sign_negative(),
+            Self::Constant(Constant::Complex(real, imaginary)) => {
+                real.0.to_bits() != 0 || imaginary.0.is_sign_negative()
+            }
+            Self::Constant(_) => false,
+            _ => return false,
+        };
+        !is_folded || version < Version::V3_14
     }
 
     pub fn as_str(&self) -> Option<&'a str> {
