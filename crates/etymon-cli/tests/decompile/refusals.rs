@@ -85,3 +85,24 @@ fn options_that_cannot_be_met_are_errors() {
         );
     }
 }
+
+#[test]
+fn no_mutant_of_bytecode_or_of_an_archive_meets_a_bug() {
+    let script = "
+import random
+chance = random.Random(MINOR)
+program = pyc(PROGRAM)
+for index in range(300):
+    data = bytearray(program if index % 5 else frozen([('a', b'z', pyz({'a': False})), ('b', b'Z', zipped({'c': pyc()}))], 312))
+    for _ in range(chance.randint(1, 3)):
+        data[chance.randrange(len(data))] = chance.randrange(chance.choice((8, 256)))
+    write(f'in/{index}.pyc', bytes(data))";
+    let program = etymon_pyc::random::program(etymon_pyc::Version::V3_8, 1, 40);
+    for lab in Lab::each(&format!("PROGRAM = bytes({:?}).decode(){script}", program.as_bytes())) {
+        let documents = lab.decompile("in --no-verify", 1);
+        assert!(
+            documents.len() >= 300
+                && documents.iter().any(|document| document["output"].is_string())
+        );
+    }
+}

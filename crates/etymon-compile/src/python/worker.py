@@ -6,7 +6,9 @@ which Python this is. Nothing that arrives is run.
 
 import marshal
 import sys
-from importlib._bootstrap_external import MAGIC_NUMBER  # importlib.util takes 10 ms to load
+
+# The public importlib.util would load a dozen other modules.
+from importlib._bootstrap_external import MAGIC_NUMBER
 
 COMPILED, REJECTED = b"\0", b"\1"
 

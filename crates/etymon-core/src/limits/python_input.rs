@@ -47,6 +47,9 @@ pub const COMPILER_MEMORY: u64 = 4 << 30;
 /// How many times one module is compiled in search of structurings that verify.
 pub const VERIFY_ROUNDS: u32 = 12;
 
+/// How many more times, to find the functions whose source the compiler rejects.
+pub const REJECTED_ROUNDS: u32 = 40;
+
 /// How many simple steps one code object may be spelled as for comparison.
 pub const STEPS_COMPARED: usize = 4 << 20;
 

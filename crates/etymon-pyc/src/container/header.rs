@@ -116,6 +116,6 @@ fn doubt(magic: Option<u16>, start: usize, found: Version) -> String {
             "its header is that of a preview".into()
         }
         Some((Some((major, minor)), _)) => format!("its header says Python {major}.{minor}"),
-        Some((None, _)) => "its header says PyPy".into(),
+        Some((None, _)) => "its header says that PyPy made it".into(),
     }
 }

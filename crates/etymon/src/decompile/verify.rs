@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use etymon_compile::python::{CompileError, Compiler};
-use etymon_core::limits::python_input::VERIFY_ROUNDS;
+use etymon_core::limits::python_input::{REJECTED_ROUNDS, VERIFY_ROUNDS};
 use etymon_pyc::equivalence::{self, Difference};
 use etymon_pyc::{Choices, Code, CodeId, Function, Module, marshal};
 
@@ -67,7 +67,7 @@ impl Search<'_> {
     /// Functions are structured independently, so each round tries the next choice of all that differ.
     fn run(&mut self) -> Result<Check, CompileError> {
         let mut check = self.check()?;
-        while self.rounds < VERIFY_ROUNDS && self.advance(&check) {
+        while self.rounds < VERIFY_ROUNDS && self.advance_all(&check) {
             self.module = etymon_pyc::decompile(self.code, &self.choices);
             check = self.check()?;
         }
@@ -93,22 +93,46 @@ impl Search<'_> {
     }
 
     /// Moves each function that differs on to its next choice. False if none has one.
-    fn advance(&mut self, check: &Check) -> bool {
-        let mut advanced = false;
-        for function in
-            self.module.functions.iter().filter(|f| check.differences.contains_key(&f.id))
-        {
-            let next = self.choices.alternatives.get(&function.id).map_or(1, |choice| choice + 1);
-            if next < function.alternatives {
-                self.choices.alternatives.insert(function.id, next);
-                advanced = true;
+    fn advance_all(&mut self, check: &Check) -> bool {
+        let differing =
+            self.module.functions.iter().filter(|it| check.differences.contains_key(&it.id));
+        differing.filter(|function| advance(&mut self.choices, function)).count() > 0
+    }
+
+    /// The marshalled code of the source. A function that the compiler rejects gets its next
+    /// choice, or is given up, so that the rest can be checked.
+    fn compile(&mut self) -> Result<Vec<u8>, CompileError> {
+        loop {
+            self.rounds += 1;
+            let result = self.compiler.compile(self.module.source.as_bytes());
+            let Err(CompileError::Rejected { line: Some(line), reason }) = &result else {
+                return result;
+            };
+            let is_there = |function: &&Function| {
+                function.failure.is_none() && function.lines.contains(&(*line as u32))
+            };
+            let culprit = self
+                .module
+                .functions
+                .iter()
+                .rev()
+                .filter(is_there)
+                .min_by_key(|function| function.lines.len());
+            let Some(culprit) = culprit.filter(|_| self.rounds < VERIFY_ROUNDS + REJECTED_ROUNDS)
+            else {
+                return result;
+            };
+            if !advance(&mut self.choices, culprit) {
+                self.choices
+                    .abandoned
+                    .insert(culprit.id, format!("what was recovered does not compile ({reason})"));
             }
+            self.module = etymon_pyc::decompile(self.code, &self.choices);
         }
-        advanced
     }
 
     fn check(&mut self) -> Result<Check, CompileError> {
-        self.rounds += 1;
+        let compiled = self.compile();
         let functions = &self.module.functions;
         let all_differ = |difference: Difference| Check {
             differences: functions
@@ -118,7 +142,7 @@ impl Search<'_> {
             source: self.module.source.clone(),
             rebuilt: None,
         };
-        let data = match self.compiler.compile(self.module.source.as_bytes()) {
+        let data = match compiled {
             Err(CompileError::Rejected { reason, .. }) => {
                 return Ok(all_differ(Difference::new(format!(
                     "the source does not compile: {reason}"
@@ -141,4 +165,10 @@ impl Search<'_> {
         }
         Ok(Check { differences, source: self.module.source.clone(), rebuilt: Some(data) })
     }
+}
+
+/// Moves `function` on to its next choice, if it has one.
+fn advance(choices: &mut Choices, function: &Function) -> bool {
+    let next = choices.alternatives.get(&function.id).map_or(1, |choice| choice + 1);
+    (next < function.alternatives).then(|| choices.alternatives.insert(function.id, next)).is_some()
 }
