@@ -5,7 +5,11 @@ pub const NOWHERE: u32 = u32::MAX;
 
 /// The nodes that can be reached from `entry`, in reverse postorder. Where the choice is free, a
 /// node's first successor comes before its second. Successors from `count` up are ignored.
-pub fn reverse_postorder(count: usize, entry: u32, successors: impl Fn(u32) -> [u32; 2]) -> Vec<u32> {
+pub fn reverse_postorder(
+    count: usize,
+    entry: u32,
+    successors: impl Fn(u32) -> [u32; 2],
+) -> Vec<u32> {
     let mut order = Vec::with_capacity(count);
     let mut seen = vec![false; count];
     let mut path = Vec::with_capacity(count);

@@ -48,7 +48,8 @@ pub(crate) fn listing(code: &Code) -> String {
     }
     for range in code.exception_ranges() {
         let (start, end, target, depth) = (range.start, range.end, range.target, range.depth);
-        let _ = writeln!(text, "  exceptions from {start} up to {end} go to {target}, depth {depth}");
+        let _ =
+            writeln!(text, "  exceptions from {start} up to {end} go to {target}, depth {depth}");
     }
     text
 }
@@ -61,9 +62,13 @@ fn meaning(code: &Code, instruction: Instruction) -> Option<String> {
             Constant::Code(inner) => format!("code of {}", shortened(inner.name)),
             constant => shortened(&constant_text(constant, version)),
         }),
-        Operand::Name => Some(shortened(code.names.get(instruction.name_index(version).0 as usize)?)),
+        Operand::Name => {
+            Some(shortened(code.names.get(instruction.name_index(version).0 as usize)?))
+        }
         Operand::Local => variable(argument),
-        Operand::LocalPair => Some(format!("{}, {}", variable(argument >> 4)?, variable(argument & 15)?)),
+        Operand::LocalPair => {
+            Some(format!("{}, {}", variable(argument >> 4)?, variable(argument & 15)?))
+        }
         Operand::Cell => code.cell(argument).map(shortened),
         _ if instruction.opcode == Opcode::LOAD_COMMON_CONSTANT => {
             version.common_constant(argument).map(str::to_owned)

@@ -8,7 +8,8 @@ impl Code<'_> {
         let units = self.bytecode.len() / 2;
         let mut lines = Vec::with_capacity(units);
         let mut line = self.first_line;
-        let mut extend = |count: usize, line: u32| lines.resize(units.min(lines.len() + count), line);
+        let mut extend =
+            |count: usize, line: u32| lines.resize(units.min(lines.len() + count), line);
         if self.version >= Version::V3_11 {
             let mut rest = self.line_table;
             while let Some((&head, tail)) = rest.split_first() {
@@ -26,7 +27,8 @@ impl Code<'_> {
             // Pairs of a length in bytes and a change of line. 3.10 changes the line first.
             let mut odd_byte = 0;
             for &[bytes, change] in self.line_table.as_chunks().0 {
-                let (change, bytes) = (i32::from(change.cast_signed()), usize::from(bytes) + odd_byte);
+                let (change, bytes) =
+                    (i32::from(change.cast_signed()), usize::from(bytes) + odd_byte);
                 let next = line.wrapping_add_signed(change);
                 odd_byte = bytes % 2;
                 match self.version {

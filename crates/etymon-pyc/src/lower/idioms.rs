@@ -33,7 +33,11 @@ pub fn simplify(program: &mut Program) {
     for pc in program.all() {
         let Step { op, next, .. } = program[pc];
         let is_test = |op: Op| matches!(op, Op::Branch { .. });
-        if !is_test(op) && next != NOWHERE && is_test(program[next].op) && arrivals[next as usize] > 1 {
+        if !is_test(op)
+            && next != NOWHERE
+            && is_test(program[next].op)
+            && arrivals[next as usize] > 1
+        {
             program[pc].next = program.push(program[next]);
         }
     }

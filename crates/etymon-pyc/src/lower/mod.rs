@@ -76,7 +76,11 @@ impl<'a> Program<'a> {
 
     /// The steps that can be reached.
     pub fn steps(&self) -> impl Iterator<Item = &Step<'a>> {
-        self.steps.iter().zip(&self.ranks).filter(|(_, rank)| **rank != NOWHERE).map(|(step, _)| step)
+        self.steps
+            .iter()
+            .zip(&self.ranks)
+            .filter(|(_, rank)| **rank != NOWHERE)
+            .map(|(step, _)| step)
     }
 
     /// The steps from `pc` on, along `next` edges. In a loop they never end.
@@ -150,7 +154,9 @@ impl<'a> Program<'a> {
     fn rank(&mut self) {
         let successors = |pc: Pc| match self[pc] {
             Step { op: Op::Link(_), next, .. } => [next, NOWHERE],
-            Step { op: Op::Branch { .. }, next, other, .. } if self[other].offset < self[next].offset => {
+            Step { op: Op::Branch { .. }, next, other, .. }
+                if self[other].offset < self[next].offset =>
+            {
                 [other, next]
             }
             Step { next, other, .. } => [next, other],

@@ -65,11 +65,15 @@ impl<'a> Translator<'a, '_> {
             }
             STORE_FAST_LOAD_FAST => return Some(self.emit_all(&[store(high)?, load(low)?])),
             STORE_FAST_STORE_FAST => return Some(self.emit_all(&[store(high)?, store(low)?])),
-            LOAD_DEREF | LOAD_CLASSDEREF | LOAD_CLOSURE => Op::Load(Place::Cell, code.cell(argument)?),
+            LOAD_DEREF | LOAD_CLASSDEREF | LOAD_CLOSURE => {
+                Op::Load(Place::Cell, code.cell(argument)?)
+            }
             STORE_DEREF => Op::Store(Place::Cell, code.cell(argument)?),
             DELETE_DEREF => Op::Delete(Place::Cell, code.cell(argument)?),
             LOAD_FROM_DICT_OR_DEREF => {
-                return Some(self.emit_all(&[Op::Discard(1), Op::Load(Place::Cell, code.cell(argument)?)]));
+                return Some(
+                    self.emit_all(&[Op::Discard(1), Op::Load(Place::Cell, code.cell(argument)?)]),
+                );
             }
             LOAD_FROM_DICT_OR_GLOBALS => {
                 return Some(self.emit_all(&[Op::Discard(1), Op::Load(Place::Name, name()?)]));
@@ -87,13 +91,17 @@ impl<'a> Translator<'a, '_> {
             STORE_ATTR => Op::StoreAttribute(name()?),
             DELETE_ATTR => Op::DeleteAttribute(name()?),
             IMPORT_FROM => Op::ImportFrom(name()?),
-            IMPORT_NAME => return Some(self.emit(Op::Import { module: name()?, is_lazy: flags & 1 != 0 })),
+            IMPORT_NAME => {
+                return Some(self.emit(Op::Import { module: name()?, is_lazy: flags & 1 != 0 }));
+            }
             _ => return None,
         };
         // The lowest flag asks for the slot that a call needs beside its function.
         match (flags & 1 != 0, instruction.opcode) {
             (false, _) => self.emit(first),
-            (true, LOAD_GLOBAL) if code.version < Version::V3_13 => self.emit_all(&[Op::Null, first]),
+            (true, LOAD_GLOBAL) if code.version < Version::V3_13 => {
+                self.emit_all(&[Op::Null, first])
+            }
             (true, _) => self.emit_all(&[first, Op::Null]),
         }
         Some(())
@@ -103,13 +111,15 @@ impl<'a> Translator<'a, '_> {
     fn several(&mut self, instruction: Instruction) -> Option<()> {
         let (version, argument) = (self.code.version, instruction.argument);
         match instruction.opcode {
-            NOP | NOT_TAKEN | RESUME | PRECALL | TO_BOOL | MAKE_CELL | COPY_FREE_VARS | GEN_START
-            | EXTENDED_ARG | END_SEND | CALL_FINALLY | ASYNC_GEN_WRAP
+            NOP | NOT_TAKEN | RESUME | PRECALL | TO_BOOL | MAKE_CELL | COPY_FREE_VARS
+            | GEN_START | EXTENDED_ARG | END_SEND | CALL_FINALLY | ASYNC_GEN_WRAP
             | WITH_CLEANUP_FINISH => {}
             CALL_INTRINSIC_1 if argument == 4 => {}
             DUP_TOP_TWO => self.emit_all(&[Op::Copy(2), Op::Copy(2)]),
             POP_ITER if version >= Version::V3_15 => self.emit_all(&[Op::Pop, Op::Pop]),
-            GET_ITER if version >= Version::V3_15 && argument != 0 => self.emit_all(&[Op::YieldFrom, Op::Null]),
+            GET_ITER if version >= Version::V3_15 && argument != 0 => {
+                self.emit_all(&[Op::YieldFrom, Op::Null])
+            }
             BINARY_SLICE => self.emit_all(&[Op::Slice(2), Op::Subscript]),
             STORE_SLICE => self.emit_all(&[Op::Slice(2), Op::StoreSubscript]),
             FORMAT_VALUE => {
@@ -145,7 +155,9 @@ impl<'a> Translator<'a, '_> {
                 "None" => constant(Constant::None),
                 "''" => constant(Constant::Str(Text(b""))),
                 truth @ ("True" | "False") => constant(Constant::Bool(truth == "True")),
-                other => other.parse().map_or(Op::Builtin(other), |number| constant(Constant::Int(number))),
+                other => other
+                    .parse()
+                    .map_or(Op::Builtin(other), |number| constant(Constant::Int(number))),
             },
             LOAD_ASSERTION_ERROR => Op::Builtin("AssertionError"),
             LOAD_LOCALS => Op::Builtin("locals"),
@@ -176,33 +188,44 @@ impl<'a> Translator<'a, '_> {
                 Op::Compare(*COMPARISONS.get(argument as usize >> flag_bits)?)
             }
             IS_OP => Op::Compare(if argument == 0 { Comparison::Is } else { Comparison::IsNot }),
-            CONTAINS_OP => Op::Compare(if argument == 0 { Comparison::In } else { Comparison::NotIn }),
+            CONTAINS_OP => {
+                Op::Compare(if argument == 0 { Comparison::In } else { Comparison::NotIn })
+            }
 
             BUILD_TUPLE => Op::Build(Collection::Tuple, argument),
             BUILD_LIST => Op::Build(Collection::List, argument),
             BUILD_SET => Op::Build(Collection::Set, argument),
             BUILD_MAP => Op::Build(Collection::Dict, argument),
             BUILD_CONST_KEY_MAP => Op::BuildKeyed(argument),
-            BUILD_TUPLE_UNPACK | BUILD_TUPLE_UNPACK_WITH_CALL => Op::Concatenate(Collection::Tuple, argument),
+            BUILD_TUPLE_UNPACK | BUILD_TUPLE_UNPACK_WITH_CALL => {
+                Op::Concatenate(Collection::Tuple, argument)
+            }
             BUILD_LIST_UNPACK => Op::Concatenate(Collection::List, argument),
             BUILD_SET_UNPACK => Op::Concatenate(Collection::Set, argument),
-            BUILD_MAP_UNPACK | BUILD_MAP_UNPACK_WITH_CALL => Op::Concatenate(Collection::Dict, argument),
+            BUILD_MAP_UNPACK | BUILD_MAP_UNPACK_WITH_CALL => {
+                Op::Concatenate(Collection::Dict, argument)
+            }
             LIST_APPEND | SET_ADD => Op::Append(argument),
             MAP_ADD => Op::AppendPair(argument),
             LIST_EXTEND | SET_UPDATE => Op::Extend(argument),
             DICT_UPDATE | DICT_MERGE => Op::Update(argument),
             LIST_TO_TUPLE => Op::ToTuple,
             CONVERT_VALUE => Op::Convert(conversion(argument)?),
-            FORMAT_SIMPLE | FORMAT_WITH_SPEC => Op::Format { has_format: opcode == FORMAT_WITH_SPEC },
-            BUILD_STRING => Op::Join(argument),
-            BUILD_INTERPOLATION => {
-                Op::Interpolation { conversion: conversion(argument >> 2), has_format: argument & 1 != 0 }
+            FORMAT_SIMPLE | FORMAT_WITH_SPEC => {
+                Op::Format { has_format: opcode == FORMAT_WITH_SPEC }
             }
+            BUILD_STRING => Op::Join(argument),
+            BUILD_INTERPOLATION => Op::Interpolation {
+                conversion: conversion(argument >> 2),
+                has_format: argument & 1 != 0,
+            },
             BUILD_TEMPLATE => Op::Template,
 
             CALL | CALL_FUNCTION | CALL_METHOD => Op::Call { count: argument, has_keywords: false },
             CALL_KW | CALL_FUNCTION_KW => Op::Call { count: argument, has_keywords: true },
-            CALL_FUNCTION_EX => Op::CallUnpacked { has_keywords: version >= Version::V3_14 || argument & 1 != 0 },
+            CALL_FUNCTION_EX => {
+                Op::CallUnpacked { has_keywords: version >= Version::V3_14 || argument & 1 != 0 }
+            }
             MAKE_FUNCTION => Op::MakeFunction(if version < Version::V3_13 { argument } else { 0 }),
             SET_FUNCTION_ATTRIBUTE => Op::SetAttribute(argument),
             LOAD_BUILD_CLASS => Op::BuildClass,

@@ -114,7 +114,8 @@ impl Bridges<'_> {
                 target = program[target].next;
                 continue;
             }
-            let known = if from == to { Some(target) } else { self.made.get(&(from, target)).copied() };
+            let known =
+                if from == to { Some(target) } else { self.made.get(&(from, target)).copied() };
             let pc = known.unwrap_or_else(|| self.cross(program, &mut from, target));
             match last {
                 NOWHERE => first = pc,

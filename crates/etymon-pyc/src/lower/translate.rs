@@ -10,7 +10,11 @@ use crate::order::NOWHERE;
 use crate::syntax::Comparison;
 use crate::{Code, Constant, Version};
 
-pub fn translate<'a>(arena: &'a Bump, code: &'a Code<'a>, regions: &Regions) -> Result<Program<'a>> {
+pub fn translate<'a>(
+    arena: &'a Bump,
+    code: &'a Code<'a>,
+    regions: &Regions,
+) -> Result<Program<'a>> {
     let units = code.bytecode.len() / 2;
     let steps = Vec::with_capacity(units.min(code.bytecode.len() / 3 + 16));
     let mut translator = Translator {
@@ -66,7 +70,15 @@ impl<'a> Translator<'a, '_> {
         let (offset, next) = (self.offset, self.program.size() as Pc + 1);
         let line = self.lines[offset as usize / 2];
         let falls_to_new_line = [false; 2];
-        self.program.push(Step { op, next, other: NOWHERE, offset, line, falls_to_new_line, is_join: false });
+        self.program.push(Step {
+            op,
+            next,
+            other: NOWHERE,
+            offset,
+            line,
+            falls_to_new_line,
+            is_join: false,
+        });
     }
 
     /// Translates in a straight line from `offset`, up to a jump or to code that is done.
@@ -82,7 +94,8 @@ impl<'a> Translator<'a, '_> {
                 self.emit(Op::Nop);
             }
             if self.program[first].op != Op::Nop {
-                let inside = if self.program[first].op == Op::TryLine { instruction.end } else { offset };
+                let inside =
+                    if self.program[first].op == Op::TryLine { instruction.end } else { offset };
                 self.reach_handler(inside, &mut body);
             }
             let last = self.program.size() as Pc - 1;
@@ -138,7 +151,10 @@ impl<'a> Translator<'a, '_> {
 
     /// The offset after the instruction at `offset` if that is an `opcode`, or else `offset`.
     fn past(&self, offset: u32, opcode: Opcode) -> u32 {
-        self.code.instruction_at(offset).filter(|it| it.opcode == opcode).map_or(offset, |it| it.end)
+        self.code
+            .instruction_at(offset)
+            .filter(|it| it.opcode == opcode)
+            .map_or(offset, |it| it.end)
     }
 
     /// The first `opcode` among the few instructions from `offset`.
@@ -162,8 +178,12 @@ impl<'a> Translator<'a, '_> {
                 (Op::Nop, Flow::To(target))
             }
             NOP if self.regions.is_try_line(start, end) => (Op::TryLine, Flow::To(end)),
-            POP_JUMP_IF_TRUE | POP_JUMP_FORWARD_IF_TRUE | POP_JUMP_BACKWARD_IF_TRUE => (test, if_true),
-            POP_JUMP_IF_FALSE | POP_JUMP_FORWARD_IF_FALSE | POP_JUMP_BACKWARD_IF_FALSE => (test, if_false),
+            POP_JUMP_IF_TRUE | POP_JUMP_FORWARD_IF_TRUE | POP_JUMP_BACKWARD_IF_TRUE => {
+                (test, if_true)
+            }
+            POP_JUMP_IF_FALSE | POP_JUMP_FORWARD_IF_FALSE | POP_JUMP_BACKWARD_IF_FALSE => {
+                (test, if_false)
+            }
             POP_JUMP_IF_NONE | POP_JUMP_FORWARD_IF_NONE | POP_JUMP_BACKWARD_IF_NONE => {
                 self.compare_with_none();
                 (test, if_true)

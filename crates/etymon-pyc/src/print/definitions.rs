@@ -20,7 +20,9 @@ fn entries<'p, 'a>(parameters: &'p [Parameter<'a>]) -> Vec<Entry<'p, 'a>> {
         }
         entries.push(Entry::Parameter(parameter));
         previous = parameter.kind;
-        if previous == PositionalOnly && parameters.get(index + 1).is_none_or(|it| it.kind != previous) {
+        if previous == PositionalOnly
+            && parameters.get(index + 1).is_none_or(|it| it.kind != previous)
+        {
             entries.push(Entry::Marker("/"));
         }
     }
@@ -61,7 +63,8 @@ impl<'a> Printer<'a> {
                     self.listed(arguments, Self::value);
                     self.put(")");
                 }
-                let outer = std::mem::replace(&mut self.class, definition.name.trim_start_matches('_'));
+                let outer =
+                    std::mem::replace(&mut self.class, definition.name.trim_start_matches('_'));
                 self.suite(definition.body);
                 self.class = outer;
             }
@@ -80,7 +83,9 @@ impl<'a> Printer<'a> {
 
     fn entry(&mut self, entry: &Entry<'_, 'a>) {
         match entry {
-            Entry::Parameter(parameter) => self.parameter(parameter, parameter.annotation.is_some()),
+            Entry::Parameter(parameter) => {
+                self.parameter(parameter, parameter.annotation.is_some())
+            }
             Entry::Marker(marker) => self.put(marker),
         }
     }

@@ -2,7 +2,9 @@
 
 use super::{Printer, literals, names};
 use crate::Constant;
-use crate::syntax::{Binary, Boolean, Clause, Collection, Comparison, Expr, ExprRef, Iteration, Unary};
+use crate::syntax::{
+    Binary, Boolean, Clause, Collection, Comparison, Expr, ExprRef, Iteration, Unary,
+};
 
 /// How tightly an expression binds, loosest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -123,7 +125,9 @@ impl<'a> Printer<'a> {
         let (mut terms, mut pending) = (Vec::new(), vec![expr]);
         while let Some(term) = pending.pop() {
             match *term {
-                Expr::Boolean(same, left, right) if same == operator => pending.extend([right, left]),
+                Expr::Boolean(same, left, right) if same == operator => {
+                    pending.extend([right, left])
+                }
                 _ => terms.push((terms.is_empty(), term)),
             }
         }
@@ -176,7 +180,11 @@ impl<'a> Printer<'a> {
             }
             Expr::Slice(start, stop, step) => {
                 self.put("slice(");
-                self.separated(&[start, stop, step.unwrap_or(crate::syntax::NONE)], ", ", Self::value);
+                self.separated(
+                    &[start, stop, step.unwrap_or(crate::syntax::NONE)],
+                    ", ",
+                    Self::value,
+                );
                 self.put(")");
             }
             Expr::Unary(Unary::Not, operand) => self.prefixed("not ", operand, own),
@@ -185,7 +193,10 @@ impl<'a> Printer<'a> {
             Expr::Unary(Unary::Invert, operand) => self.prefixed("~", operand, own),
             Expr::Binary(operator, left, right) => {
                 let (symbol, _, least_right) = binary(operator);
-                self.expression(left, if operator == Binary::Power { Precedence::Await } else { own });
+                self.expression(
+                    left,
+                    if operator == Binary::Power { Precedence::Await } else { own },
+                );
                 self.put(" ");
                 self.put(symbol);
                 self.prefixed(" ", right, least_right);
@@ -316,7 +327,12 @@ impl<'a> Printer<'a> {
         });
     }
 
-    fn comprehension(&mut self, collection: Collection, element: ExprRef<'a>, clauses: &[Clause<'a>]) {
+    fn comprehension(
+        &mut self,
+        collection: Collection,
+        element: ExprRef<'a>,
+        clauses: &[Clause<'a>],
+    ) {
         let (open, close) = brackets(collection);
         let parts: Vec<_> = std::iter::once(None).chain(clauses.iter().map(Some)).collect();
         let part = |printer: &mut Self, part: &Option<&Clause<'a>>| match part {

@@ -86,9 +86,10 @@ impl Printer<'_> {
     }
 
     fn long(&mut self, negative: bool, digits: &[u8]) {
-        let bits = digits.as_chunks().0.iter().flat_map(|&pair| {
-            (0..15).map(move |bit| (u16::from_le_bytes(pair) >> bit & 1) as u8)
-        });
+        let bits =
+            digits.as_chunks().0.iter().flat_map(|&pair| {
+                (0..15).map(move |bit| (u16::from_le_bytes(pair) >> bit & 1) as u8)
+            });
         let value = BigUint::from_radix_le(&bits.collect::<Vec<_>>(), 2).unwrap_or_default();
         self.put(if negative { "-" } else { "" });
         let _ = match value.bits() {
@@ -182,7 +183,8 @@ impl Printer<'_> {
         mut special: impl FnMut(&mut Self, &[u8]) -> bool,
     ) {
         let mark = quote.as_bytes()[0];
-        let is_plain = |byte: u8| matches!(byte, b' '..=b'~') && !b"\\{}".contains(&byte) && byte != mark;
+        let is_plain =
+            |byte: u8| matches!(byte, b' '..=b'~') && !b"\\{}".contains(&byte) && byte != mark;
         loop {
             let length = rest.iter().position(|&byte| !is_plain(byte)).unwrap_or(rest.len());
             self.put(Text(&rest[..length]).as_str().unwrap_or_default());
@@ -205,7 +207,9 @@ impl Printer<'_> {
     fn character(&mut self, point: u32, closes_string: bool) {
         let _ = match char::from_u32(point) {
             Some(quote) if closes_string => write!(self.out, "\\{quote}"),
-            Some(named @ ('\\' | '\n' | '\r' | '\t')) => write!(self.out, "{}", named.escape_default()),
+            Some(named @ ('\\' | '\n' | '\r' | '\t')) => {
+                write!(self.out, "{}", named.escape_default())
+            }
             Some(shown) if self.shows(shown) => self.out.write_char(shown),
             _ if point < 0x100 => write!(self.out, "\\x{point:02x}"),
             _ if point < 0x10000 => write!(self.out, "\\u{point:04x}"),

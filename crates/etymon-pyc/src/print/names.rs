@@ -68,10 +68,10 @@ fn after_string(text: &str) -> Option<&str> {
 impl Printer<'_> {
     /// A name that the compiler mangles in a class: `_Class__private` is written `__private`.
     pub(super) fn name(&mut self, name: &str) {
-        let private = name
-            .strip_prefix('_')
-            .and_then(|rest| rest.strip_prefix(self.class))
-            .filter(|rest| !self.class.is_empty() && rest.starts_with("__") && !rest.ends_with("__"));
+        let private =
+            name.strip_prefix('_').and_then(|rest| rest.strip_prefix(self.class)).filter(|rest| {
+                !self.class.is_empty() && rest.starts_with("__") && !rest.ends_with("__")
+            });
         self.identifier(private.unwrap_or(name));
     }
 
@@ -103,7 +103,8 @@ impl Printer<'_> {
             self.start_line();
             self.put("# ");
             // In the first two lines of a file, these would choose its encoding.
-            let line = printable(line).replace("coding:", "coding :").replace("coding=", "coding =");
+            let line =
+                printable(line).replace("coding:", "coding :").replace("coding=", "coding =");
             self.put(&line.replace(['\u{2028}', '\u{2029}'], " "));
             self.end_line();
         }

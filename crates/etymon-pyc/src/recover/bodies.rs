@@ -15,7 +15,9 @@ use crate::failure::{Budget, Failure, Result};
 use crate::lower::lower;
 use crate::print::survives_cleaning;
 use crate::structure::structure;
-use crate::syntax::{Block, Definition, DefinitionKind, ELLIPSIS, Expr, ExprRef, Import, NONE, Parameter, Stmt};
+use crate::syntax::{
+    Block, Definition, DefinitionKind, ELLIPSIS, Expr, ExprRef, Import, NONE, Parameter, Stmt,
+};
 use crate::{Choices, Code, CodeId, Constant, Function, Version, flags};
 
 /// What a code object was made from.
@@ -47,7 +49,11 @@ pub struct Unit<'a> {
 
 impl<'a> Unit<'a> {
     pub fn argument(&self, name: &str) -> Option<Slot<'a>> {
-        self.arguments.iter().zip(&self.code.variables).find(|(_, parameter)| **parameter == name).map(|(slot, _)| *slot)
+        self.arguments
+            .iter()
+            .zip(&self.code.variables)
+            .find(|(_, parameter)| **parameter == name)
+            .map(|(slot, _)| *slot)
     }
 }
 
@@ -57,8 +63,15 @@ pub fn is_helper(code: &Code) -> bool {
         "<genexpr>" | "<listcomp>" | "<setcomp>" | "<dictcomp>" => true,
         // Unlike one that a person wrote, it raises the built-in `NotImplementedError` at once.
         "__annotate__" => {
-            let raises = |[load, raise]: &[Opcode; 2]| (*load, *raise) == (Opcode::LOAD_COMMON_CONSTANT, Opcode::RAISE_VARARGS);
-            code.instructions().take(12).map(|it| it.opcode).collect::<Vec<_>>().array_windows().any(raises)
+            let raises = |[load, raise]: &[Opcode; 2]| {
+                (*load, *raise) == (Opcode::LOAD_COMMON_CONSTANT, Opcode::RAISE_VARARGS)
+            };
+            code.instructions()
+                .take(12)
+                .map(|it| it.opcode)
+                .collect::<Vec<_>>()
+                .array_windows()
+                .any(raises)
         }
         name => name.starts_with("<generic parameters of "),
     }
@@ -88,9 +101,20 @@ fn total_size(code: &Code) -> usize {
 
 impl<'a> Session<'a> {
     /// The statements of a module, and how each of its code objects fared.
-    pub fn read(arena: &'a Bump, code: &'a Code<'a>, choices: &'a Choices) -> (Block<'a>, BTreeMap<CodeId, Function>) {
+    pub fn read(
+        arena: &'a Bump,
+        code: &'a Code<'a>,
+        choices: &'a Choices,
+    ) -> (Block<'a>, BTreeMap<CodeId, Function>) {
         let allowance = total_size(code).saturating_mul(MODULE_PASSES) + STEPS_FLOOR;
-        let mut session = Self { arena, choices, functions: BTreeMap::new(), scopes: Scopes::default(), remarks: Vec::new(), allowance };
+        let mut session = Self {
+            arena,
+            choices,
+            functions: BTreeMap::new(),
+            scopes: Scopes::default(),
+            remarks: Vec::new(),
+            allowance,
+        };
         let unit = Unit { code, purpose: Purpose::Module, arguments: &[], indentation: 0 };
         // A function's code can be marshalled on its own.
         let body = match code.has_flag(flags::OPTIMIZED) {
@@ -112,7 +136,11 @@ impl<'a> Session<'a> {
     }
 
     /// Runs the code, and gives the machine to `finish`. A failure is recorded, with a remark.
-    fn attempt<T>(&mut self, unit: Unit<'a>, finish: impl FnOnce(Machine<'a, '_>) -> Result<T>) -> Option<T> {
+    fn attempt<T>(
+        &mut self,
+        unit: Unit<'a>,
+        finish: impl FnOnce(Machine<'a, '_>) -> Result<T>,
+    ) -> Option<T> {
         let code = unit.code;
         self.note_qualname(code, None);
         if let Some(comment) = self.choices.comments.get(&code.id) {
@@ -131,7 +159,11 @@ impl<'a> Session<'a> {
         None
     }
 
-    fn run<T>(&mut self, unit: Unit<'a>, finish: impl FnOnce(Machine<'a, '_>) -> Result<T>) -> Result<T> {
+    fn run<T>(
+        &mut self,
+        unit: Unit<'a>,
+        finish: impl FnOnce(Machine<'a, '_>) -> Result<T>,
+    ) -> Result<T> {
         let size = size(unit.code);
         self.allowance = self.allowance.checked_sub(size).ok_or(Failure::OutOfBudget)?;
         let program = lower(self.arena, unit.code)?;
@@ -146,31 +178,47 @@ impl<'a> Session<'a> {
         let function = self.note_qualname(code, None);
         let heading = format!("No source was found for {}: {reason}.", function.qualname);
         let is_new = function.failure.replace(reason).is_none();
-        let text = if is_new || self.allowance > size(code) { format!("{heading}\n{}", listing(code)) } else { heading };
+        let text = if is_new || self.allowance > size(code) {
+            format!("{heading}\n{}", listing(code))
+        } else {
+            heading
+        };
         self.remarks.push(Stmt::Comment(self.arena.alloc_str(&text)));
     }
 
     /// A `def` or `class`, without what its caller finds on the stack.
-    pub(super) fn definition(&mut self, unit: Unit<'a>, parameters: &'a [Parameter<'a>], returns: Option<ExprRef<'a>>) -> &'a Definition<'a> {
+    pub(super) fn definition(
+        &mut self,
+        unit: Unit<'a>,
+        parameters: &'a [Parameter<'a>],
+        returns: Option<ExprRef<'a>>,
+    ) -> &'a Definition<'a> {
         let code = unit.code;
         let is_async = code.has_flag(flags::COROUTINE | flags::ASYNC_GENERATOR);
         let kind = match unit.purpose {
             Purpose::Class => DefinitionKind::Class(&[]),
             _ => DefinitionKind::Function { is_async, parameters, returns },
         };
-        self.arena.alloc(Definition { code: Some(code.id), ..Definition::new(code.name, kind, self.body(unit)) })
+        self.arena.alloc(Definition {
+            code: Some(code.id),
+            ..Definition::new(code.name, kind, self.body(unit))
+        })
     }
 
     fn body(&mut self, unit: Unit<'a>) -> Block<'a> {
         let remarks = self.remarks.len();
-        let statements = self.attempt(unit, |machine| machine.into_statements()).unwrap_or_else(|| self.salvage(unit));
+        let statements = self
+            .attempt(unit, |machine| machine.into_statements())
+            .unwrap_or_else(|| self.salvage(unit));
         let docstring = match unit.code.constants.first() {
             Some(Constant::Str(text)) if unit.purpose == Purpose::Function => {
-                (unit.code.version < Version::V3_14 || unit.code.has_flag(flags::HAS_DOCSTRING)).then_some(Stmt::Docstring(*text))
+                (unit.code.version < Version::V3_14 || unit.code.has_flag(flags::HAS_DOCSTRING))
+                    .then_some(Stmt::Docstring(*text))
             }
             _ => None,
         };
-        let mut body = bumpalo::collections::Vec::with_capacity_in(statements.len() + 1, self.arena);
+        let mut body =
+            bumpalo::collections::Vec::with_capacity_in(statements.len() + 1, self.arena);
         body.extend(self.remarks.drain(remarks..).chain(docstring).chain(statements));
         body.into_bump_slice()
     }
@@ -179,7 +227,8 @@ impl<'a> Session<'a> {
     fn salvage(&mut self, unit: Unit<'a>) -> Vec<Stmt<'a>> {
         let mut statements = Vec::new();
         if unit.purpose == Purpose::Function && !unit.code.cell_variables.is_empty() {
-            let cells = unit.code.cell_variables.iter().map(|name| &*self.arena.alloc(Expr::Name(name)));
+            let cells =
+                unit.code.cell_variables.iter().map(|name| &*self.arena.alloc(Expr::Name(name)));
             statements.push(Stmt::Assign(self.arena.alloc_slice_fill_iter(cells), ELLIPSIS));
         }
         for child in unit.code.children() {
@@ -193,11 +242,19 @@ impl<'a> Session<'a> {
         if is_helper(code) || code.name == "<lambda>" || indentation >= INDENTATION {
             self.give_up(code, "the code around it failed".to_owned());
             let remark = self.remarks.pop();
-            return remark.into_iter().chain(code.children().flat_map(|child| self.standalone(outer, child))).collect();
+            return remark
+                .into_iter()
+                .chain(code.children().flat_map(|child| self.standalone(outer, child)))
+                .collect();
         }
-        let purpose = if code.has_flag(flags::OPTIMIZED) { Purpose::Function } else { Purpose::Class };
+        let purpose =
+            if code.has_flag(flags::OPTIMIZED) { Purpose::Function } else { Purpose::Class };
         let parameters = self.arena.alloc_slice_copy(&parameters(code));
-        vec![Stmt::Define(self.definition(Unit { code, purpose, arguments: &[], indentation }, parameters, None))]
+        vec![Stmt::Define(self.definition(
+            Unit { code, purpose, arguments: &[], indentation },
+            parameters,
+            None,
+        ))]
     }
 
     /// The expression that the code consists of, or `...`, and how deep it nests.
@@ -213,9 +270,10 @@ impl<'a> Session<'a> {
     pub(super) fn generic(&mut self, unit: Unit<'a>) -> Result<&'a Definition<'a>> {
         const MALFORMED: Failure = Failure::Unexpected("type parameters");
         let finish = |machine: Machine<'a, '_>| match machine.result.map(|slot| slot.value) {
-            Some(Value::Definition(definition)) => {
-                Ok(&*machine.arena.alloc(Definition { type_parameters: machine.slice(&machine.type_parameters), ..*definition }))
-            }
+            Some(Value::Definition(definition)) => Ok(&*machine.arena.alloc(Definition {
+                type_parameters: machine.slice(&machine.type_parameters),
+                ..*definition
+            })),
             _ => Err(MALFORMED),
         };
         self.attempt(unit, finish).ok_or(MALFORMED)
@@ -227,12 +285,22 @@ impl<'a> Machine<'a, '_> {
         let mut body = Vec::new();
         structure(self.graph, self.unit.indentation, &mut self.budget, &mut body)?;
         if self.unit.purpose != Purpose::Function
-            && let Some(first @ &mut Stmt::Assign([Expr::Name("__doc__")], &Expr::Constant(&Constant::Str(text)))) = body.first_mut()
+            && let Some(
+                first @ &mut Stmt::Assign(
+                    [Expr::Name("__doc__")],
+                    &Expr::Constant(&Constant::Str(text)),
+                ),
+            ) = body.first_mut()
             && (self.version < Version::V3_13 || survives_cleaning(text))
         {
             *first = Stmt::Docstring(text);
         }
-        let is_preamble = |statement: &&Stmt| matches!(statement, Stmt::Docstring(_) | Stmt::Import(Import { from: Some((0, "__future__")), .. }));
+        let is_preamble = |statement: &&Stmt| {
+            matches!(
+                statement,
+                Stmt::Docstring(_) | Stmt::Import(Import { from: Some((0, "__future__")), .. })
+            )
+        };
         let mut rest = body.split_off(body.iter().take_while(is_preamble).count());
         place_deferred(&self.deferred, &mut rest);
         body.extend(self.session.scopes.declarations(self.arena, self.unit, self.usage));
@@ -244,7 +312,8 @@ impl<'a> Machine<'a, '_> {
         if let Some(slot) = self.result {
             return Ok((self.to_expr(slot.value)?, slot.depth));
         }
-        let depth = self.graph.nodes.iter().map(|node| node.depth).max().unwrap_or(0) + self.trail.len() as u32;
+        let depth = self.graph.nodes.iter().map(|node| node.depth).max().unwrap_or(0)
+            + self.trail.len() as u32;
         match self.graph.only_statement() {
             Some(Stmt::Return(value)) => Ok((value.unwrap_or(NONE), depth)),
             // A lambda that yields does not return its value.

@@ -29,7 +29,11 @@ impl<'a> Machine<'a, '_> {
     }
 
     pub(super) fn call(&mut self, count: usize, has_keywords: bool) -> Result<()> {
-        let names = if has_keywords { self.pop_expr().map(|names| names.tuple_items(self.arena))? } else { Some(&[][..]) };
+        let names = if has_keywords {
+            self.pop_expr().map(|names| names.tuple_items(self.arena))?
+        } else {
+            Some(&[][..])
+        };
         let count = self.close_gap(count)?;
         let start = self.stack.len() - count;
         match (self.stack[start - 1].value, &self.stack[start..]) {
@@ -43,7 +47,9 @@ impl<'a> Machine<'a, '_> {
                 let decorator = self.pop_expr()?;
                 let decorators = self.slice(&[&[decorator], definition.decorators].concat());
                 self.budget.spend(decorators.len())?;
-                self.push(Value::Definition(self.arena.alloc(Definition { decorators, ..*definition })))
+                self.push(Value::Definition(
+                    self.arena.alloc(Definition { decorators, ..*definition }),
+                ))
             }
             _ => {
                 let arguments = self.pop_exprs(count)?;
@@ -67,13 +73,19 @@ impl<'a> Machine<'a, '_> {
         let positional = self.pop_expr()?;
         let named = keywords.map_or(Vec::new(), |keywords| self.keywords(keywords));
         let unpacks = |items: &[ExprRef]| items.iter().any(|item| item.is_unpacking());
-        let is_long = |items: &[ExprRef]| self.version >= Version::V3_10 && items.len() + 2 * named.len() > MOST_ARGUMENTS;
+        let is_long = |items: &[ExprRef]| {
+            self.version >= Version::V3_10 && items.len() + 2 * named.len() > MOST_ARGUMENTS
+        };
         // Something must keep the call from being compiled as a plain one.
         let arguments = match (positional.tuple_items(self.arena), keywords) {
             (Some([only]), _) if only.is_unpacking() => vec![self.expr(Expr::Starred(positional))],
-            (Some(items), _) if unpacks(items) || unpacks(&named) || is_long(items) => items.to_vec(),
+            (Some(items), _) if unpacks(items) || unpacks(&named) || is_long(items) => {
+                items.to_vec()
+            }
             (Some(items), Some(keywords)) if self.version == Version::V3_8 => {
-                return self.finish_call(self.slice(&[items, &[self.expr(Expr::DoubleStarred(keywords))]].concat()));
+                return self.finish_call(
+                    self.slice(&[items, &[self.expr(Expr::DoubleStarred(keywords))]].concat()),
+                );
             }
             _ => vec![self.expr(Expr::Starred(positional))],
         };
@@ -83,7 +95,11 @@ impl<'a> Machine<'a, '_> {
     /// The keyword arguments that make up a dict.
     fn keywords(&self, dict: ExprRef<'a>) -> Vec<ExprRef<'a>> {
         let items = match *dict {
-            Expr::Display(Collection::Dict, [only]) if only.is_unpacking() && self.version == Version::V3_8 => &[],
+            Expr::Display(Collection::Dict, [only])
+                if only.is_unpacking() && self.version == Version::V3_8 =>
+            {
+                &[]
+            }
             Expr::Display(Collection::Dict, items) => items,
             _ => &[],
         };
@@ -91,14 +107,18 @@ impl<'a> Machine<'a, '_> {
             return vec![self.expr(Expr::DoubleStarred(dict))];
         }
         let keyword = |item: &ExprRef<'a>| match **item {
-            Expr::Pair(key, value) => Some(self.expr(Expr::Keyword(key.as_str().filter(|key| is_identifier(key))?, value))),
+            Expr::Pair(key, value) => Some(
+                self.expr(Expr::Keyword(key.as_str().filter(|key| is_identifier(key))?, value)),
+            ),
             _ => Some(*item),
         };
         let mut keywords = Vec::new();
         for run in items.chunk_by(|left, right| !left.is_unpacking() && !right.is_unpacking()) {
             match run.iter().map(keyword).collect::<Option<Vec<_>>>() {
                 Some(run) => keywords.extend(run),
-                None => keywords.push(self.expr(Expr::DoubleStarred(self.expr(Expr::Display(Collection::Dict, run))))),
+                None => keywords.push(
+                    self.expr(Expr::DoubleStarred(self.expr(Expr::Display(Collection::Dict, run)))),
+                ),
             }
         }
         keywords
@@ -108,7 +128,11 @@ impl<'a> Machine<'a, '_> {
         match (self.pop()?, arguments) {
             (Value::Builtin("AssertionError"), &[message]) => self.push(Value::Assertion(message)),
             (Value::ClassBuilder(Some(class)), [_body, _name, bases @ ..]) => {
-                let written: Vec<_> = bases.iter().copied().filter(|base| **base != Expr::Name(".generic_base")).collect();
+                let written: Vec<_> = bases
+                    .iter()
+                    .copied()
+                    .filter(|base| **base != Expr::Name(".generic_base"))
+                    .collect();
                 let kind = DefinitionKind::Class(self.slice(&written));
                 self.push(Value::Definition(self.arena.alloc(Definition { kind, ..*class })))
             }

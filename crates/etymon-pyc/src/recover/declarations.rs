@@ -51,8 +51,12 @@ impl<'a> Scopes<'a> {
                     }
                 }
                 Op::Store(place, name) | Op::Delete(place, name) => usage.write(place, name),
-                Op::Load(Place::Global, name) if self.needs_declaration(unit, name) => usage.globals_read.push(name),
-                Op::Load(Place::Cell | Place::Local, name) if !code.free_variables.is_empty() => _ = usage.cells_used.insert(name),
+                Op::Load(Place::Global, name) if self.needs_declaration(unit, name) => {
+                    usage.globals_read.push(name)
+                }
+                Op::Load(Place::Cell | Place::Local, name) if !code.free_variables.is_empty() => {
+                    _ = usage.cells_used.insert(name)
+                }
                 Op::Constant(Constant::Code(inner)) => usage.captured.extend(&inner.free_variables),
                 Op::Save(name) => saved.push(name),
                 Op::Yield | Op::YieldFrom => usage.yields = true,
@@ -92,12 +96,19 @@ impl<'a> Scopes<'a> {
         mut usage: Usage<'a>,
     ) -> Vec<Stmt<'a>> {
         let code = unit.code;
-        self.escaped.drain(usage.escaped_before..).for_each(|(place, name)| usage.write(place, name));
+        self.escaped
+            .drain(usage.escaped_before..)
+            .for_each(|(place, name)| usage.write(place, name));
         let mut globals = [&usage.globals_written[..], &usage.globals_read].concat();
         let mut seen = Names::default();
-        globals.retain(|name| seen.insert(name) && (unit.purpose != Purpose::Module || !self.declared.contains(name)));
+        globals.retain(|name| {
+            seen.insert(name) && (unit.purpose != Purpose::Module || !self.declared.contains(name))
+        });
         self.declared.extend(&globals);
-        let is_declared = |name: &&str| usage.bound.contains(name) || !(usage.cells_used.contains(name) || name.starts_with('.'));
+        let is_declared = |name: &&str| {
+            usage.bound.contains(name)
+                || !(usage.cells_used.contains(name) || name.starts_with('.'))
+        };
         let nonlocals: Vec<_> = code.free_variables.iter().copied().filter(is_declared).collect();
 
         let mut statements = Vec::new();
@@ -107,7 +118,11 @@ impl<'a> Scopes<'a> {
         if !nonlocals.is_empty() {
             statements.push(Stmt::Nonlocal(arena.alloc_slice_copy(&nonlocals)));
         }
-        let mut dead = if unit.purpose == Purpose::Function { usage.dead_code(arena, code) } else { Vec::new() };
+        let mut dead = if unit.purpose == Purpose::Function {
+            usage.dead_code(arena, code)
+        } else {
+            Vec::new()
+        };
         if usage.sets_up_annotations && !usage.has_annotations {
             dead.push(Stmt::Annotate { name: "_", annotation: NONE, value: None });
         }
@@ -129,19 +144,26 @@ impl<'a> Usage<'a> {
 
     /// Statements that are never run, but give a function the variables and the kind that it has.
     fn dead_code(&self, arena: &'a Bump, code: &Code<'a>) -> Vec<Stmt<'a>> {
-        let names = |names: &mut dyn Iterator<Item = &&'a str>| -> Vec<_> { names.map(|name| &*arena.alloc(Expr::Name(name))).collect() };
+        let names = |names: &mut dyn Iterator<Item = &&'a str>| -> Vec<_> {
+            names.map(|name| &*arena.alloc(Expr::Name(name))).collect()
+        };
         let (parameters, locals) = code.variables.split_at(code.parameter_count());
         let mut seen = Names::default();
         let unbound = names(&mut locals.iter().chain(&code.cell_variables).filter(|name| {
-            !self.bound.contains(*name) && !parameters.contains(name) && !code.free_variables.contains(name) && seen.insert(name)
+            !self.bound.contains(*name)
+                && !parameters.contains(name)
+                && !code.free_variables.contains(name)
+                && seen.insert(name)
         }));
-        let uncaptured = names(&mut code.cell_variables.iter().filter(|name| !self.captured.contains(*name)));
+        let uncaptured =
+            names(&mut code.cell_variables.iter().filter(|name| !self.captured.contains(*name)));
         let mut dead = Vec::new();
         if !unbound.is_empty() {
             dead.push(Stmt::Assign(arena.alloc_slice_copy(&unbound), NONE));
         }
         if !uncaptured.is_empty() {
-            let tuple = arena.alloc(Expr::Display(Collection::Tuple, arena.alloc_slice_copy(&uncaptured)));
+            let tuple =
+                arena.alloc(Expr::Display(Collection::Tuple, arena.alloc_slice_copy(&uncaptured)));
             dead.push(Stmt::Expr(arena.alloc(Expr::Lambda(&[], tuple))));
         }
         if code.has_flag(flags::GENERATOR | flags::ASYNC_GENERATOR) && !self.yields {

@@ -13,14 +13,20 @@ impl<'a> Machine<'a, '_> {
         let op = self.step.op;
         match op {
             Op::Pop => return self.discard(),
-            Op::Copy(1) | Op::IsSequence | Op::IsMapping | Op::MatchClass(_) if self.first_case(pc)? => {
+            Op::Copy(1) | Op::IsSequence | Op::IsMapping | Op::MatchClass(_)
+                if self.first_case(pc)? =>
+            {
                 return Ok(NOWHERE);
             }
-            Op::Load(_, "__conditional_annotations__") if let Some(next) = self.conditional_annotation()? => {
+            Op::Load(_, "__conditional_annotations__")
+                if let Some(next) = self.conditional_annotation()? =>
+            {
                 return Ok(next);
             }
             Op::Store(_, name) => return self.store_name(name),
-            Op::Append(1) if self.is_top(|top| matches!(top, Value::Hidden)) => return self.regroup(pc),
+            Op::Append(1) if self.is_top(|top| matches!(top, Value::Hidden)) => {
+                return self.regroup(pc);
+            }
             Op::MakeFunction(attributes) => return self.make_function(attributes),
             Op::Import { module, is_lazy } => return self.import(module, is_lazy),
             Op::Return => return self.return_value().map(|()| NOWHERE),
@@ -53,7 +59,9 @@ impl<'a> Machine<'a, '_> {
             }
             Op::Load(_, name) => Expr::Name(name),
             // The target of an augmented assignment is read from copies, and written from the originals.
-            Op::Attribute(_) | Op::Subscript | Op::Slice(_) if self.is_top(|top| matches!(top, Value::Copy)) => {
+            Op::Attribute(_) | Op::Subscript | Op::Slice(_)
+                if self.is_top(|top| matches!(top, Value::Copy)) =>
+            {
                 let count = match op {
                     Op::Slice(count) => count,
                     Op::Subscript => 2,
@@ -92,7 +100,9 @@ impl<'a> Machine<'a, '_> {
             Op::YieldFrom => Expr::YieldFrom(self.pop_expr()?),
             Op::Format { has_format } => self.format(has_format)?,
             Op::Join(count) => self.join(count)?,
-            Op::Interpolation { conversion, has_format } => self.interpolation(conversion, has_format)?,
+            Op::Interpolation { conversion, has_format } => {
+                self.interpolation(conversion, has_format)?
+            }
             Op::Template => self.template()?,
             _ => return self.operate_on_values(op),
         };
@@ -157,7 +167,9 @@ impl<'a> Machine<'a, '_> {
             Op::Build(collection, count) => self.build(collection, count),
             Op::BuildKeyed(count) => self.build_keyed(count),
             Op::Concatenate(collection, count) => self.concatenate(collection, count),
-            Op::Append(_) | Op::AppendPair(_) | Op::Extend(_) | Op::Update(_) => self.add_to_display(op),
+            Op::Append(_) | Op::AppendPair(_) | Op::Extend(_) | Op::Update(_) => {
+                self.add_to_display(op)
+            }
             Op::ToTuple => self.list_to_tuple(),
             Op::Call { count, has_keywords } => self.call(count as usize, has_keywords),
             Op::CallUnpacked { has_keywords } => self.call_unpacked(has_keywords),
@@ -221,8 +233,12 @@ impl<'a> Machine<'a, '_> {
     fn raise(&mut self, count: u32) -> Result<()> {
         let statement = match (count, self.top()) {
             (0, _) => Stmt::Raise { exception: None, cause: None },
-            (1, Some(Value::Builtin("AssertionError"))) => self.pop().map(|_| Stmt::Assert(FALSE, None))?,
-            (1, Some(Value::Assertion(message))) => self.pop().map(|_| Stmt::Assert(FALSE, Some(message)))?,
+            (1, Some(Value::Builtin("AssertionError"))) => {
+                self.pop().map(|_| Stmt::Assert(FALSE, None))?
+            }
+            (1, Some(Value::Assertion(message))) => {
+                self.pop().map(|_| Stmt::Assert(FALSE, Some(message)))?
+            }
             (1, _) => Stmt::Raise { exception: Some(self.pop_expr()?), cause: None },
             _ => {
                 let cause = Some(self.pop_expr()?);

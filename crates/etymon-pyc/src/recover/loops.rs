@@ -19,7 +19,11 @@ impl<'a> Machine<'a, '_> {
         self.open_next();
         self.labels[pc as usize] = self.node;
 
-        let accumulator = self.stack.len().checked_sub(1).filter(|_| self.is_top(|top| matches!(top, Value::Display(_, None))));
+        let accumulator = self
+            .stack
+            .len()
+            .checked_sub(1)
+            .filter(|_| self.is_top(|top| matches!(top, Value::Display(_, None))));
         if accumulator.is_some() || (self.unit.purpose == Purpose::Generator && self.scope == 0) {
             self.queue_path(self.step.other, Start::AfterComprehension(place))?;
         } else {
@@ -42,19 +46,25 @@ impl<'a> Machine<'a, '_> {
 
     /// Replaces the loops from a place in the trail on with one expression. Returns where to go on.
     pub(super) fn finish_comprehension(&mut self, place: usize, pc: Pc) -> Result<Pc> {
-        if !matches!(self.trail.get(place).map(|visit| self.graph[visit.node].kind), Some(Kind::For(_))) {
+        if !matches!(
+            self.trail.get(place).map(|visit| self.graph[visit.node].kind),
+            Some(Kind::For(_))
+        ) {
             return Err(MALFORMED);
         }
         let first = self.fold_trail(place);
         let (element, clauses) = self.read_clauses(first)?;
-        self.depth = self.trail[place..].iter().map(|visit| self.graph[visit.node].depth).max().unwrap_or(0) + 2;
+        self.depth =
+            self.trail[place..].iter().map(|visit| self.graph[visit.node].depth).max().unwrap_or(0)
+                + 2;
         self.reopen(place);
         if let Some(Value::Display(collection, None)) = self.top() {
             self.stack.pop();
             self.push_expr(Expr::Comprehension(collection, element, clauses))?;
             return Ok(pc);
         }
-        let value = Value::Expr(self.expr(Expr::Comprehension(Collection::Tuple, element, clauses)));
+        let value =
+            Value::Expr(self.expr(Expr::Comprehension(Collection::Tuple, element, clauses)));
         self.result = Some(Slot { value, depth: self.depth, serial: 0 });
         Ok(NOWHERE)
     }
@@ -69,9 +79,15 @@ impl<'a> Machine<'a, '_> {
             match node.kind {
                 _ if id == head => {
                     clauses.push(Clause::If(FALSE));
-                    break if let Some(Value::Display(Collection::Dict, _)) = self.top() { self.expr(Expr::Pair(NONE, NONE)) } else { NONE };
+                    break if let Some(Value::Display(Collection::Dict, _)) = self.top() {
+                        self.expr(Expr::Pair(NONE, NONE))
+                    } else {
+                        NONE
+                    };
                 }
-                Kind::Pass | Kind::For(Iteration { target: &Expr::Constant(_), .. }) if clauses.is_empty() => {
+                Kind::Pass | Kind::For(Iteration { target: &Expr::Constant(_), .. })
+                    if clauses.is_empty() =>
+                {
                     return Err(MALFORMED);
                 }
                 Kind::Pass => {}

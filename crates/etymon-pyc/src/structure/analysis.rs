@@ -90,7 +90,9 @@ impl Analysis {
             _ => graph[id].scope,
         };
         if inside != node.scope {
-            for scope in graph.scopes_around(inside).take_while(|&scope| !graph.is_within(node.scope, scope)) {
+            for scope in
+                graph.scopes_around(inside).take_while(|&scope| !graph.is_within(node.scope, scope))
+            {
                 self.exits[scope as usize].push(target);
             }
         }
@@ -104,7 +106,8 @@ impl Analysis {
     pub fn predecessors(&self, id: Id) -> impl Iterator<Item = Id> {
         let exists = |edge: u32| (edge != NOWHERE).then_some(edge);
         let last = exists(self.facts[id as usize].last_edge);
-        std::iter::successors(last, move |&edge| exists(self.earlier_edges[edge as usize])).map(|edge| edge / 2)
+        std::iter::successors(last, move |&edge| exists(self.earlier_edges[edge as usize]))
+            .map(|edge| edge / 2)
     }
 
     pub fn forward_arrivals(&self, id: Id) -> u32 {

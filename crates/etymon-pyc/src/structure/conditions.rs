@@ -41,7 +41,9 @@ impl<'a> Graph<'a> {
 
     /// Takes in the arm on one side as the right operand of an `and` or `or`.
     fn fold_operand(&mut self, id: Id, test: ExprRef<'a>, side: usize, level: Level) -> bool {
-        let Some(arm) = self.arm(id, side).filter(|arm| arm.scope == self[id].scope) else { return false };
+        let Some(arm) = self.arm(id, side).filter(|arm| arm.scope == self[id].scope) else {
+            return false;
+        };
         let shared = self[id].next[1 - side];
         // The side of the whole on which the left operand settles it.
         let (right, settled) = match arm.kind {
@@ -56,14 +58,20 @@ impl<'a> Graph<'a> {
         let operator = if settled == 0 { Boolean::Or } else { Boolean::And };
         let left = if settled == side { negate(self.arena, test) } else { test };
         let whole = self.arena.alloc(Expr::Boolean(operator, left, right));
-        self.replace(id, &arm, if let Kind::Value(_) = arm.kind { Kind::Value(whole) } else { Kind::Branch(whole) });
+        self.replace(
+            id,
+            &arm,
+            if let Kind::Value(_) = arm.kind { Kind::Value(whole) } else { Kind::Branch(whole) },
+        );
         self.drop_edge(shared);
         true
     }
 
     fn was_apart(&self, id: Id, arm: &Node, side: usize, settled: usize) -> bool {
         let node = &self[id];
-        let is_loop_test = || node.arrivals > 1 && self.get(arm.next[settled]).is_some_and(|exit| exit.arrivals > 1);
+        let is_loop_test = || {
+            node.arrivals > 1 && self.get(arm.next[settled]).is_some_and(|exit| exit.arrivals > 1)
+        };
         let guards_assertion = || match self.get(arm.next[1 - settled]) {
             Some(Node { kind: Kind::Statement(Stmt::Assert(..)), line, arrivals: 1, .. }) => {
                 node.is_written[side] && *line > node.line
@@ -77,21 +85,31 @@ impl<'a> Graph<'a> {
 
     /// Takes in both arms as a conditional expression.
     fn fold_arms(&mut self, id: Id, test: ExprRef<'a>, level: Level) -> bool {
-        let (Some(if_true), Some(if_false)) = (self.arm(id, 0), self.arm(id, 1)) else { return false };
+        let (Some(if_true), Some(if_false)) = (self.arm(id, 0), self.arm(id, 1)) else {
+            return false;
+        };
         let side = usize::from(if_false.offset < if_true.offset);
         let (first, second) = if side == 0 { (if_true, if_false) } else { (if_false, if_true) };
         let choose = |then: ExprRef<'a>, otherwise: ExprRef<'a>| -> ExprRef<'a> {
             self.arena.alloc(Expr::Conditional { test: self.facing(test, side), then, otherwise })
         };
         // A statement at the end of the code is copied into each arm, and keeps its line.
-        let is_one_statement = level == Level::Expression || (first.line != 0 && first.line == second.line);
-        let were_jumps = level == Level::Statement && first.is_written.contains(&true) && self[id].is_written[side];
+        let is_one_statement =
+            level == Level::Expression || (first.line != 0 && first.line == second.line);
+        let were_jumps = level == Level::Statement
+            && first.is_written.contains(&true)
+            && self[id].is_written[side];
         let goes_on_alike = || self.same_ending(first.next[0], second.next[0]);
         let kind = match (first.kind, second.kind) {
             _ if first.scope != second.scope => return false,
             (Kind::Value(then), Kind::Value(otherwise)) => Kind::Value(choose(then, otherwise)),
-            (Kind::Branch(then), Kind::Branch(otherwise)) if first.scope == self[id].scope && !were_jumps => {
-                let Some(turn) = [second.next, [second.next[1], second.next[0]]].iter().position(|next| *next == first.next) else {
+            (Kind::Branch(then), Kind::Branch(otherwise))
+                if first.scope == self[id].scope && !were_jumps =>
+            {
+                let Some(turn) = [second.next, [second.next[1], second.next[0]]]
+                    .iter()
+                    .position(|next| *next == first.next)
+                else {
                     return false;
                 };
                 Kind::Branch(choose(then, self.facing(otherwise, turn)))
@@ -100,11 +118,15 @@ impl<'a> Graph<'a> {
             (Kind::Statement(Stmt::Return(then)), Kind::Statement(Stmt::Return(otherwise)))
                 if then.or(otherwise).is_some() =>
             {
-                Kind::Statement(Stmt::Return(Some(choose(then.unwrap_or(NONE), otherwise.unwrap_or(NONE)))))
+                Kind::Statement(Stmt::Return(Some(choose(
+                    then.unwrap_or(NONE),
+                    otherwise.unwrap_or(NONE),
+                ))))
             }
-            (Kind::Statement(Stmt::Assign(targets, then)), Kind::Statement(Stmt::Assign(same, otherwise)))
-                if targets == same && goes_on_alike() =>
-            {
+            (
+                Kind::Statement(Stmt::Assign(targets, then)),
+                Kind::Statement(Stmt::Assign(same, otherwise)),
+            ) if targets == same && goes_on_alike() => {
                 Kind::Statement(Stmt::Assign(targets, choose(then, otherwise)))
             }
             _ => return false,

@@ -24,19 +24,26 @@ struct Frontier {
 }
 
 impl<'a> Structurer<'_, 'a> {
-    pub(super) fn for_loop(&mut self, head: Id, iteration: Iteration<'a>, context: Context) -> Result<Flow> {
+    pub(super) fn for_loop(
+        &mut self,
+        head: Id,
+        iteration: Iteration<'a>,
+        context: Context,
+    ) -> Result<Flow> {
         let graph = self.graph;
         let Some(&Kind::Iterate { body: scope }) = graph.kind(head) else {
             return Err(Failure::Unstructured("a loop with no head"));
         };
         let exhausted = graph[head].next[1];
         let breaks = || self.analysis.exits(scope).filter(|&id| id != head);
-        let is_shared = |id: Id| !graph.is_end(id) && self.analysis.meetings(head).any(|it| it == id);
+        let is_shared =
+            |id: Id| !graph.is_end(id) && self.analysis.meetings(head).any(|it| it == id);
         let exit = (breaks().find(|&id| !graph.is_movable(id)))
             .or_else(|| breaks().find(|&id| is_shared(id)))
             .filter(|&id| !graph.same_ending(id, exhausted))
             .unwrap_or(exhausted);
-        let inside = Context { innermost: Some(Loop { head, exit }), ..context.inner_scope(scope, head) };
+        let inside =
+            Context { innermost: Some(Loop { head, exit }), ..context.inner_scope(scope, head) };
         let (body, _) = self.block(Flow::along(&graph[head], 0), inside)?;
         let (otherwise, _) = self.block(Flow::to(exhausted), context.inner(exit))?;
         self.out.push(Stmt::For(graph.arena.alloc(iteration), body, otherwise));
@@ -47,7 +54,9 @@ impl<'a> Structurer<'_, 'a> {
         let (graph, node) = (self.graph, &self.graph[head]);
         let cycle = self.mark_cycle(head)?;
         let test = match node.kind {
-            Kind::Branch(test) => (0..2).find(|&side| self.is_loop_test(head, side)).map(|side| (test, side)),
+            Kind::Branch(test) => {
+                (0..2).find(|&side| self.is_loop_test(head, side)).map(|side| (test, side))
+            }
             _ => None,
         };
         let failed = test.map(|(_, side)| node.next[1 - side]);
@@ -60,7 +69,8 @@ impl<'a> Structurer<'_, 'a> {
         };
         self.sequence(first, inside)?;
         let body = self.finish_block(start);
-        let (otherwise, _) = self.block(Flow::to(failed.unwrap_or(NOWHERE)), context.inner(exit))?;
+        let (otherwise, _) =
+            self.block(Flow::to(failed.unwrap_or(NOWHERE)), context.inner(exit))?;
         let test = test.map_or(TRUE, |(test, side)| graph.facing(test, side));
         self.out.push(Stmt::While(test, body, otherwise));
         Ok(Flow::to(exit))
@@ -84,7 +94,9 @@ impl<'a> Structurer<'_, 'a> {
                     if id != head {
                         return Err(Failure::Unstructured("a loop with two ways in"));
                     }
-                } else if std::mem::replace(&mut self.marks[earlier as usize], self.mark) != self.mark {
+                } else if std::mem::replace(&mut self.marks[earlier as usize], self.mark)
+                    != self.mark
+                {
                     cycle.push(earlier);
                 }
             }
@@ -93,14 +105,19 @@ impl<'a> Structurer<'_, 'a> {
     }
 
     fn position(&self, id: Id) -> Position {
-        if self.graph.is_end(id) { (u32::MAX, u32::MAX) } else { (self.graph[id].line, self.graph[id].offset) }
+        if self.graph.is_end(id) {
+            (u32::MAX, u32::MAX)
+        } else {
+            (self.graph[id].line, self.graph[id].offset)
+        }
     }
 
     /// Whether the head is the test of a `while`, with the body on this side, and not a first `if`.
     fn is_loop_test(&self, head: Id, side: usize) -> bool {
         let node = &self.graph[head];
         let (body, out) = (node.next[side], node.next[1 - side]);
-        let is_later = self.analysis.is_before(out, head) || self.graph[body].offset < self.graph[out].offset;
+        let is_later =
+            self.analysis.is_before(out, head) || self.graph[body].offset < self.graph[out].offset;
         self.is_marked(body) && !self.is_marked(out) && is_later && !node.is_written[1 - side]
     }
 
@@ -112,7 +129,9 @@ impl<'a> Structurer<'_, 'a> {
             self.extend_frontier(&mut frontier, id, head);
         }
         let last = cycle.iter().map(|&id| (self.graph[id].line, 0)).max().unwrap_or_default();
-        let limit = failed.filter(|&id| self.analysis.is_before(head, id)).map_or(last, |id| self.position(id).max(last));
+        let limit = failed
+            .filter(|&id| self.analysis.is_before(head, id))
+            .map_or(last, |id| self.position(id).max(last));
         while let Some(Reverse((position, id))) = frontier.candidates.pop() {
             if frontier.arrivals.len() == 1 && position >= Some(limit) {
                 break;
@@ -139,8 +158,10 @@ impl<'a> Structurer<'_, 'a> {
             }
             let arrivals = frontier.arrivals.entry(id).or_default();
             *arrivals += 1;
-            let is_reached_only_from_body = self.analysis.is_before(head, id) && *arrivals == self.analysis.forward_arrivals(id);
-            let ends_scope = graph[id].scope == scope && (graph.is_end(id) || id == self.analysis.end_of_handler(scope));
+            let is_reached_only_from_body = self.analysis.is_before(head, id)
+                && *arrivals == self.analysis.forward_arrivals(id);
+            let ends_scope = graph[id].scope == scope
+                && (graph.is_end(id) || id == self.analysis.end_of_handler(scope));
             if is_reached_only_from_body && is_inside && !ends_scope {
                 let position = (graph[id].scope == scope).then(|| self.position(id));
                 frontier.candidates.push(Reverse((position, id)));

@@ -21,7 +21,11 @@ pub enum Expr<'a> {
     Compare(Comparison, ExprRef<'a>, ExprRef<'a>),
     /// One more link on a `Compare` or another `Chain`.
     Chain(Comparison, ExprRef<'a>, ExprRef<'a>),
-    Conditional { test: ExprRef<'a>, then: ExprRef<'a>, otherwise: ExprRef<'a> },
+    Conditional {
+        test: ExprRef<'a>,
+        then: ExprRef<'a>,
+        otherwise: ExprRef<'a>,
+    },
     Call(ExprRef<'a>, &'a [ExprRef<'a>]),
     Display(Collection, &'a [ExprRef<'a>]),
     /// Of `Collection::Tuple`, it is a generator expression.
@@ -44,7 +48,11 @@ pub enum Expr<'a> {
     DoubleStarred(ExprRef<'a>),
     Keyword(&'a str, ExprRef<'a>),
     Pair(ExprRef<'a>, ExprRef<'a>),
-    Field { value: ExprRef<'a>, conversion: Option<char>, format: Option<ExprRef<'a>> },
+    Field {
+        value: ExprRef<'a>,
+        conversion: Option<char>,
+        format: Option<ExprRef<'a>>,
+    },
 }
 
 pub const NONE: ExprRef<'static> = &Expr::Constant(&Constant::None);

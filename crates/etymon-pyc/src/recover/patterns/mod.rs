@@ -3,14 +3,13 @@
 //! A pattern is read by running its steps along the path on which every test succeeds. The stack then
 //! holds holes, the parts of the subject, and each test or store tells something about one of them.
 
-
 use super::{Machine, Value};
+use crate::Version;
 use crate::failure::Result;
 use crate::lower::{Op, Pc};
 use crate::order::NOWHERE;
 use crate::structure::Kind;
 use crate::syntax::ExprRef;
-use crate::Version;
 
 mod holes;
 mod reader;
@@ -20,19 +19,26 @@ use reader::{Case, Reader};
 impl<'a> Machine<'a, '_> {
     /// Reads a `match` statement's first case, if one starts at this step, and says whether it did.
     pub(super) fn first_case(&mut self, pc: Pc) -> Result<bool> {
-        let is_assignment = matches!(self.program[self.step.next].op, Op::Store(..) | Op::Attribute(_));
+        let is_assignment =
+            matches!(self.program[self.step.next].op, Op::Store(..) | Op::Attribute(_));
         if self.version < Version::V3_10 || (self.step.op == Op::Copy(1) && is_assignment) {
             return Ok(false);
         }
         // A class pattern is recognised only after its class and keywords have been loaded.
         let count = if let Op::MatchClass(_) = self.step.op { 3 } else { 1 };
         let operands = &self.stack[self.reach(count)?..];
-        let is_expression = |value| matches!(value, Value::Expr(_) | Value::Display(..) | Value::Assigned(..));
+        let is_expression =
+            |value| matches!(value, Value::Expr(_) | Value::Display(..) | Value::Assigned(..));
         if !operands.iter().all(|slot| is_expression(slot.value)) {
             return Ok(false);
         }
-        let loaded: Vec<_> = operands[1..].iter().filter_map(|slot| if let Value::Expr(it) = slot.value { Some(it) } else { None }).collect();
-        let Some(case) = self.read_case(pc, &loaded).filter(|case| case.failure != NOWHERE) else { return Ok(false) };
+        let loaded: Vec<_> = operands[1..]
+            .iter()
+            .filter_map(|slot| if let Value::Expr(it) = slot.value { Some(it) } else { None })
+            .collect();
+        let Some(case) = self.read_case(pc, &loaded).filter(|case| case.failure != NOWHERE) else {
+            return Ok(false);
+        };
         let subject = self.pop_exprs(count)?[0];
         self.add_case(Some(subject), case).map(|()| true)
     }
@@ -49,7 +55,10 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn read_case(&mut self, pc: Pc, loaded: &[ExprRef<'a>]) -> Option<Case<'a>> {
-        let mut read = |is_last| Reader::new(self.arena, self.program, self.version, &mut self.budget).case(pc, loaded, is_last);
+        let mut read = |is_last| {
+            Reader::new(self.arena, self.program, self.version, &mut self.budget)
+                .case(pc, loaded, is_last)
+        };
         read(true).or_else(|| read(false))
     }
 

@@ -47,8 +47,22 @@ pub struct Reader<'a, 'r> {
 }
 
 impl<'a, 'r> Reader<'a, 'r> {
-    pub fn new(arena: &'a Bump, program: &'r Program<'a>, version: Version, budget: &'r mut Budget) -> Self {
-        Self { arena, program, version, budget, holes: Holes::default(), stack: Vec::new(), failure: None, copies: Vec::new() }
+    pub fn new(
+        arena: &'a Bump,
+        program: &'r Program<'a>,
+        version: Version,
+        budget: &'r mut Budget,
+    ) -> Self {
+        Self {
+            arena,
+            program,
+            version,
+            budget,
+            holes: Holes::default(),
+            stack: Vec::new(),
+            failure: None,
+            copies: Vec::new(),
+        }
     }
 
     /// `loaded` is what lies on top of the subject already.
@@ -86,7 +100,11 @@ impl<'a, 'r> Reader<'a, 'r> {
     }
 
     fn hole(&self, place: usize) -> Option<HoleId> {
-        if let Value::Hole(hole) = self.stack[self.stack.len().checked_sub(place)?] { Some(hole) } else { None }
+        if let Value::Hole(hole) = self.stack[self.stack.len().checked_sub(place)?] {
+            Some(hole)
+        } else {
+            None
+        }
     }
 
     fn shape(&mut self, hole: HoleId) -> &mut Shape<'a> {
@@ -123,7 +141,9 @@ impl<'a, 'r> Reader<'a, 'r> {
                 let low = self.stack.len().checked_sub(place as usize)?;
                 self.stack[low..].rotate_right(1);
             }
-            Op::Unpack { before, after } => self.unpack(before as usize, after.map(|after| after as usize))?,
+            Op::Unpack { before, after } => {
+                self.unpack(before as usize, after.map(|after| after as usize))?
+            }
             Op::Update(_) => {
                 let (mapping, rest) = (self.pop_hole()?, self.hole(2)?);
                 self.set_rest(mapping, rest)?;
@@ -133,7 +153,8 @@ impl<'a, 'r> Reader<'a, 'r> {
                 let value = self.result(op)?;
                 self.stack.push(value);
                 // In 3.10 these also say whether they matched.
-                if self.version == Version::V3_10 && matches!(op, Op::MatchKeys | Op::MatchClass(_)) {
+                if self.version == Version::V3_10 && matches!(op, Op::MatchKeys | Op::MatchClass(_))
+                {
                     self.stack.push(Value::Outcome(true));
                 }
             }
@@ -149,18 +170,24 @@ impl<'a, 'r> Reader<'a, 'r> {
             Op::Load(_, name) => Value::Expr(arena.alloc(Expr::Name(name))),
             Op::Attribute(name) => {
                 let object = self.pop_expr()?;
-                let is_dotted_name = std::iter::successors(Some(object), |it| if let Expr::Attribute(inner, _) = it { Some(*inner) } else { None }).nth(256).is_none();
+                let is_dotted_name = std::iter::successors(Some(object), |it| {
+                    if let Expr::Attribute(inner, _) = it { Some(*inner) } else { None }
+                })
+                .nth(256)
+                .is_none();
                 Value::Expr(arena.alloc(is_dotted_name.then_some(Expr::Attribute(object, name))?))
             }
             Op::Build(Collection::Tuple, count) => {
                 let mut keys = (0..count).map(|_| self.pop_expr()).collect::<Option<Vec<_>>>()?;
                 keys.reverse();
-                Value::Expr(arena.alloc(Expr::Display(Collection::Tuple, arena.alloc_slice_copy(&keys))))
+                Value::Expr(
+                    arena.alloc(Expr::Display(Collection::Tuple, arena.alloc_slice_copy(&keys))),
+                )
             }
             Op::Copy(place) => self.copy(place as usize)?,
             Op::IsSequence | Op::IsMapping => {
                 let hole = self.hole(1)?;
-*self.shape(hole) = match op {
+                *self.shape(hole) = match op {
                     Op::IsSequence => Shape::Sequence { length: 0, has_star: true, star: None },
                     _ => Shape::Mapping { keys: &[], rest: None },
                 };
@@ -173,24 +200,37 @@ impl<'a, 'r> Reader<'a, 'r> {
             }
             Op::Subscript => {
                 let index = match self.stack.pop()? {
-                    Value::Expr(index) => index.as_int().filter(|index| (0..i64::MAX).contains(index))?,
+                    Value::Expr(index) => {
+                        index.as_int().filter(|index| (0..i64::MAX).contains(index))?
+                    }
                     Value::FromEnd(distance @ 1..) => -distance,
                     _ => return None,
                 };
-                let (Value::Hole(whole) | Value::Parts(whole)) = self.stack.pop()? else { return None };
+                let (Value::Hole(whole) | Value::Parts(whole)) = self.stack.pop()? else {
+                    return None;
+                };
                 Value::Hole(self.holes.add_item(whole, index)?)
             }
             Op::Compare(comparison) => Value::Outcome(self.compare(comparison)?),
             Op::MatchKeys => {
-                let (Value::Expr(keys), mapping) = (*self.stack.last()?, self.hole(2)?) else { return None };
-                *self.shape(mapping) = Shape::Mapping { keys: keys.tuple_items(arena)?, rest: None };
+                let (Value::Expr(keys), mapping) = (*self.stack.last()?, self.hole(2)?) else {
+                    return None;
+                };
+                *self.shape(mapping) =
+                    Shape::Mapping { keys: keys.tuple_items(arena)?, rest: None };
                 Value::Parts(mapping)
             }
             Op::MatchClass(positional) => {
-                let keywords = self.pop_expr()?.tuple_items(arena)?.iter().map(|name| name.as_str()).collect::<Option<Vec<_>>>()?;
+                let keywords = self
+                    .pop_expr()?
+                    .tuple_items(arena)?
+                    .iter()
+                    .map(|name| name.as_str())
+                    .collect::<Option<Vec<_>>>()?;
                 let (class, object) = (self.pop_expr()?, self.pop_hole()?);
                 let length = positional as usize + keywords.len();
-                *self.shape(object) = Shape::Class { class, length, keywords: arena.alloc_slice_copy(&keywords) };
+                *self.shape(object) =
+                    Shape::Class { class, length, keywords: arena.alloc_slice_copy(&keywords) };
                 Value::Parts(object)
             }
             Op::Build(Collection::Dict, 0) => Value::Hole(self.add_rest()?),
@@ -205,7 +245,9 @@ impl<'a, 'r> Reader<'a, 'r> {
     }
 
     fn add_rest(&mut self) -> Option<HoleId> {
-        self.holes.add(None).inspect(|&rest| *self.shape(rest) = Shape::Rest)
+        let rest = self.holes.add(None)?;
+        *self.shape(rest) = Shape::Rest;
+        Some(rest)
     }
 
     fn set_rest(&mut self, mapping: HoleId, hole: HoleId) -> Option<()> {
@@ -216,7 +258,7 @@ impl<'a, 'r> Reader<'a, 'r> {
 
     fn copy(&mut self, place: usize) -> Option<Value<'a>> {
         match *self.stack.get(self.stack.len().checked_sub(place)?)? {
-            Value::Hole(hole) if matches!(self.shape(hole), Shape::Unknown) => {
+            Value::Hole(hole) if matches!(self.holes.0[hole].shape, Shape::Unknown) => {
                 self.budget.spend(self.stack.len()).ok()?;
                 let copy = self.holes.add(Some(hole))?;
                 *self.shape(hole) = Shape::Copied(vec![copy]);
@@ -232,16 +274,23 @@ impl<'a, 'r> Reader<'a, 'r> {
     fn compare(&mut self, comparison: Comparison) -> Option<bool> {
         let right = self.pop_expr()?;
         match (self.stack.pop()?, comparison) {
-            (Value::Parts(_), Comparison::Is | Comparison::IsNot) => return Some(comparison == Comparison::IsNot),
+            (Value::Parts(_), Comparison::Is | Comparison::IsNot) => {
+                return Some(comparison == Comparison::IsNot);
+            }
             (Value::Length(hole), _) => {
                 if let Shape::Sequence { length, has_star, .. } = self.shape(hole) {
-                    (*length, *has_star) = (right.as_int()?.try_into().ok()?, comparison != Comparison::Equal);
+                    (*length, *has_star) =
+                        (right.as_int()?.try_into().ok()?, comparison != Comparison::Equal);
                 }
             }
-            (Value::Hole(hole), Comparison::Is) if matches!(right, Expr::Constant(Constant::None | Constant::Bool(_))) => {
+            (Value::Hole(hole), Comparison::Is)
+                if matches!(right, Expr::Constant(Constant::None | Constant::Bool(_))) =>
+            {
                 *self.shape(hole) = Shape::Value(right);
             }
-            (Value::Hole(hole), Comparison::Equal) if matches!(right, Expr::Constant(_) | Expr::Attribute(..)) => {
+            (Value::Hole(hole), Comparison::Equal)
+                if matches!(right, Expr::Constant(_) | Expr::Attribute(..)) =>
+            {
                 *self.shape(hole) = Shape::Value(right);
             }
             _ => return None,
@@ -262,7 +311,9 @@ impl<'a, 'r> Reader<'a, 'r> {
             _ => None,
         };
         for index in (0..count).rev() {
-            let item = whole.map_or(Some(Value::Other), |whole| self.holes.add_item(whole, index as i64).map(Value::Hole))?;
+            let item = whole.map_or(Some(Value::Other), |whole| {
+                self.holes.add_item(whole, index as i64).map(Value::Hole)
+            })?;
             self.stack.push(item);
         }
         Some(())
