@@ -111,22 +111,28 @@ impl Printer<'_> {
 
     /// Only `2j` is a literal. The rest are sums and negations, chosen to keep the sign of zero.
     fn complex(&mut self, real: f64, imaginary: f64) {
+        // What the compiler makes of `real - size j`. From 3.14 it negates the imaginary part.
+        let is_exact = |real: f64, imaginary: f64| match imaginary.is_sign_negative() {
+            true => imaginary != 0.0 || self.version >= Version::V3_14,
+            false => (real + 0.0).to_bits() == real.to_bits(),
+        };
         let is_negative = imaginary.is_sign_negative();
-        if real == 0.0 && real.is_sign_negative() == is_negative {
+        let is_literal = real == 0.0 && real.is_sign_negative() == is_negative;
+        let is_turned = !is_literal && !is_exact(real, imaginary);
+        let real = if is_turned { -real } else { real };
+        self.put(if is_turned { "-(" } else { "" });
+        if is_literal {
             self.put(if is_negative { "-" } else { "" });
-        } else if (real == 0.0 && !is_negative) || (imaginary == 0.0 && is_negative) {
-            self.put("-(");
-            self.complex(-real, -imaginary);
-            return self.put(")");
         } else {
             self.float(real);
-            self.put(if is_negative { " - " } else { " + " });
+            let subtracts = is_negative != is_turned || real.to_bits() == (-0f64).to_bits();
+            self.put(if subtracts { " - " } else { " + " });
         }
         self.float(imaginary.abs());
         if self.out.ends_with(".0") {
             self.out.truncate(self.out.len() - 2);
         }
-        self.put("j");
+        self.put(if is_turned { "j)" } else { "j" });
     }
 
     /// The quote that needs the fewest escapes.
