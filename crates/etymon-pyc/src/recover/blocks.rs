@@ -69,7 +69,7 @@ impl<'a> Machine<'a, '_> {
             }
             self.stack.clear();
             // The tidying up has the line of the block, which says nothing of this statement.
-            (self.depth, self.step.line) = (slot.depth, 0);
+            (self.depth, self.step.line) = (slot.depth, self.line);
             return self.emit(Stmt::Return(Some(value))).map(|()| false);
         }
         self.stack.truncate(base);

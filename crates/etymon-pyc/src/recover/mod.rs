@@ -86,6 +86,8 @@ struct Machine<'a, 'm> {
     /// The greatest depth among the values that the step in hand has taken.
     depth: u32,
     serial: u32,
+    /// The line of the last step that pushed a value.
+    line: u32,
 
     /// The nodes in the order that they were filled, less those folded into expressions.
     trail: Vec<Visit>,
@@ -132,6 +134,7 @@ impl<'a, 'm> Machine<'a, 'm> {
             floor: 0,
             depth: 0,
             serial: 0,
+            line: 0,
             trail: Vec::with_capacity(program.size() / 3),
             waiting: Vec::new(),
             assignments: Assignments::default(),

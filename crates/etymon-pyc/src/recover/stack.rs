@@ -104,6 +104,7 @@ impl<'a> Machine<'a, '_> {
             return Err(Failure::TooDeep);
         }
         self.serial += 1;
+        self.line = self.step.line;
         self.stack.push(Slot { value, depth: self.depth + 1, serial: self.serial });
         Ok(())
     }

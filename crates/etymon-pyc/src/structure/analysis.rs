@@ -6,6 +6,7 @@ use crate::order::{NOWHERE, ranks};
 
 pub struct Analysis {
     facts: Vec<Facts>,
+    order: Vec<Id>,
     pub ranks: Vec<u32>,
     /// For each edge, the edge before it into the same node. Edge `2 * id + side` leaves node `id`.
     earlier_edges: Vec<u32>,
@@ -38,6 +39,7 @@ impl Analysis {
         };
         let mut analysis = Self {
             facts: vec![blank; count],
+            order: order.to_vec(),
             ranks: ranks(count, order),
             earlier_edges: vec![NOWHERE; 2 * count],
             exits: vec![Vec::new(); graph.scope_count()],
@@ -98,6 +100,13 @@ impl Analysis {
 
     pub fn is_before(&self, left: Id, right: Id) -> bool {
         self.ranks[left as usize] < self.ranks[right as usize]
+    }
+
+    /// The nodes from `first` up to `last`, in order.
+    pub fn between(&self, first: Id, last: Id) -> &[Id] {
+        self.order
+            .get(self.ranks[first as usize] as usize..self.ranks[last as usize] as usize)
+            .unwrap_or_default()
     }
 
     /// Latest first.

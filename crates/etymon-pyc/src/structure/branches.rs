@@ -11,7 +11,7 @@ const COMFORTABLE_INDENTATION: usize = 12;
 impl<'a> Structurer<'_, 'a> {
     /// Whether a statement in this block could be followed by the node.
     fn can_follow(&self, id: Id, context: Context) -> bool {
-        self.graph[id].scope == context.scope
+        (self.graph[id].scope == context.scope || self.graph.is_movable(id))
             && !self.graph.is_end(id)
             && context.innermost.is_none_or(|innermost| innermost.exit != id)
     }
@@ -20,6 +20,28 @@ impl<'a> Structurer<'_, 'a> {
     fn meeting(&self, id: Id, context: Context) -> Option<Id> {
         let mut meetings = self.analysis.meetings(id).filter(|&it| self.can_follow(it, context));
         meetings.clone().find(|&it| self.graph[it].next[0] != NOWHERE).or_else(|| meetings.next())
+    }
+
+    /// If an `else` block always jumps away, only line numbers tell what followed it from the end of
+    /// the block before it.
+    fn after_else(&self, id: Id, context: Context) -> Option<Id> {
+        let [first, second] = self.graph[id].next;
+        let (first, second) =
+            if self.analysis.is_before(first, second) { (first, second) } else { (second, first) };
+        let line = self.graph[second].line;
+        if !self.analysis.is_before(id, first)
+            || self.graph[second].arrivals > 1
+            || line <= self.graph[id].line
+        {
+            return None;
+        }
+        let is_later = |&it: &Id| self.graph[it].line > line && self.can_follow(it, context);
+        self.analysis
+            .between(first, second)
+            .iter()
+            .copied()
+            .find(is_later)
+            .filter(|&it| it != first)
     }
 
     /// The jump to write at the end of a block that could also just run off its end.
@@ -56,7 +78,10 @@ impl<'a> Structurer<'_, 'a> {
         test: ExprRef<'a>,
         context: Context,
     ) -> Result<Flow> {
-        if let Some(meeting) = self.meeting(id, context).filter(|&it| it != context.follow)
+        if let Some(meeting) = self
+            .meeting(id, context)
+            .or_else(|| self.after_else(id, context))
+            .filter(|&it| it != context.follow)
             && let Some(flow) = self.attempt(|this| this.if_before(meeting, id, test, context))?
         {
             return Ok(flow);

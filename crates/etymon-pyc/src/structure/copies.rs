@@ -68,9 +68,29 @@ impl Graph<'_> {
         self.redirect(|id| originals[id as usize])
     }
 
+    /// Corrects the hints of the edges to the end of the code, while each `return` still has its place.
+    fn note_written_returns(&mut self, order: &[Id]) {
+        let last_line = order.iter().map(|&id| self[id].line).max().unwrap_or(0);
+        for &id in order {
+            let node = self[id];
+            for side in 0..2 {
+                let Some(end) = self.get(node.next[side]).filter(|_| self.is_end(node.next[side]))
+                else {
+                    continue;
+                };
+                let is_first_arm = matches!(node.kind, Kind::Branch(_))
+                    && end.arrivals == 1
+                    && end.offset < self[node.next[1 - side]].offset;
+                self[id].is_written[side] =
+                    is_first_arm || (node.is_written[side] && end.line != last_line);
+            }
+        }
+    }
+
     /// Makes one node of all the ends of the code, and of equal final statements from one line.
     /// Returns the end of the code, and the new order.
     pub(super) fn merge_endings(&mut self, order: &[Id]) -> (Id, Vec<Id>) {
+        self.note_written_returns(order);
         let end = self.add(0, u32::MAX);
         self[end].kind = Kind::Statement(Stmt::Return(None));
         let mut originals = self.identity();

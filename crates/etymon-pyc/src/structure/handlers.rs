@@ -64,6 +64,11 @@ impl<'a> Structurer<'_, 'a> {
         let mut clauses = self.clauses(node.next[1], context.inner_scope(scope + 1, follow))?;
 
         // Handlers that all end in a jump need no `else` to keep them from what comes next.
+        for (_, block, ending) in &mut clauses {
+            if let ([], Flow::To { is_written, .. }) = (*block, ending) {
+                *is_written = true;
+            }
+        }
         let ends_in_jump = |&(.., ending): &(_, _, Flow)| {
             matches!(ending, Flow::Gone) || self.written_jump(ending, context).is_some()
         };

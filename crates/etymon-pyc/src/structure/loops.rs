@@ -38,8 +38,11 @@ impl<'a> Structurer<'_, 'a> {
         let breaks = || self.analysis.exits(scope).filter(|&id| id != head);
         let is_shared =
             |id: Id| !graph.is_end(id) && self.analysis.meetings(head).any(|it| it == id);
+        let is_after_else = |id: Id| {
+            graph[id].line > graph[exhausted].line && graph[exhausted].line > graph[head].line
+        };
         let exit = (breaks().find(|&id| !graph.is_movable(id)))
-            .or_else(|| breaks().find(|&id| is_shared(id)))
+            .or_else(|| breaks().find(|&id| is_shared(id) || is_after_else(id)))
             .filter(|&id| !graph.same_ending(id, exhausted))
             .unwrap_or(exhausted);
         let inside =

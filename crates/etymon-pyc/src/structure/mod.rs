@@ -159,8 +159,8 @@ impl Flow {
     /// After a statement with two blocks that end like these.
     fn or(self, other: Self) -> Self {
         match (self, other) {
-            (Self::To { node, .. }, _) | (_, Self::To { node, .. }) => Self::to(node),
-            _ => Self::Gone,
+            (Self::To { is_written: false, .. }, Self::To { .. }) | (Self::Gone, _) => other,
+            _ => self,
         }
     }
 }

@@ -11,7 +11,7 @@ pub fn negate<'a>(arena: &'a Bump, test: ExprRef<'a>) -> ExprRef<'a> {
         Expr::Compare(comparison, left, right) if let Some(opposite) = comparison.opposite() => {
             arena.alloc(Expr::Compare(opposite, left, right))
         }
-        Expr::Boolean(..) if added_nots(test) <= 1 => distribute(arena, test),
+        Expr::Boolean(..) if awkwardness(test) <= 2 => distribute(arena, test),
         _ => arena.alloc(Expr::Unary(Unary::Not, test)),
     }
 }
@@ -23,12 +23,13 @@ fn distribute<'a>(arena: &'a Bump, test: ExprRef<'a>) -> ExprRef<'a> {
     arena.alloc(Expr::Boolean(operator, distribute(arena, left), distribute(arena, right)))
 }
 
-/// How many more times `not` is written after `distribute`.
-fn added_nots(test: ExprRef) -> isize {
+/// About how many more times `not` is written after `distribute`. `not a == b` counts for more.
+fn awkwardness(test: ExprRef) -> isize {
     match *test {
-        Expr::Unary(Unary::Not, _) => -1,
+        Expr::Unary(Unary::Not, inner) => -awkwardness(inner),
         Expr::Compare(comparison, ..) if comparison.opposite().is_some() => 0,
-        Expr::Boolean(_, left, right) => added_nots(left) + added_nots(right),
+        Expr::Compare(..) | Expr::Chain(..) => 2,
+        Expr::Boolean(_, left, right) => awkwardness(left) + awkwardness(right),
         _ => 1,
     }
 }

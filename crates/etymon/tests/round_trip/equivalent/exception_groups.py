@@ -1,0 +1,14 @@
+# python >= 3.11
+def supervise(tasks):
+    for task in tasks:
+        try:
+            task.run()
+        except* OSError as group:
+            if group.exceptions:
+                log(group)
+        except* ValueError:
+            raise
+        else:
+            task.commit()
+        finally:
+            task.close()
