@@ -246,6 +246,12 @@ impl<'a> Printer<'a> {
             Expr::Template(parts) => self.interpolated("t", parts),
             Expr::Field { .. } => self.interpolated("f", &[expr]),
             Expr::Source(text, _) if names::is_contained(text) => self.put(text),
+            // A field of a t-string may run over several lines.
+            Expr::Source(text, _)
+                if self.in_field && names::is_contained(&text.replace('\n', " ")) =>
+            {
+                self.put(text)
+            }
             Expr::Source(_, fallback) => self.expression(fallback, Precedence::Conditional),
             Expr::Starred(value) => self.prefixed("*", value, Precedence::BitOr),
             Expr::DoubleStarred(value) => self.prefixed("**", value, Precedence::BitOr),

@@ -114,6 +114,7 @@ impl Printer<'_> {
         // What the compiler makes of `real - size j`. From 3.14 it negates the imaginary part.
         let is_exact = |real: f64, imaginary: f64| match imaginary.is_sign_negative() {
             true => imaginary != 0.0 || self.version >= Version::V3_14,
+            false if imaginary == 0.0 && self.version < Version::V3_14 => true,
             false => (real + 0.0).to_bits() == real.to_bits(),
         };
         let is_negative = imaginary.is_sign_negative();
@@ -213,6 +214,9 @@ impl Printer<'_> {
     fn character(&mut self, point: u32, closes_string: bool) {
         let _ = match char::from_u32(point) {
             Some(quote) if closes_string => write!(self.out, "\\{quote}"),
+            Some('\t') if self.in_field && self.version < Version::V3_12 => {
+                self.out.write_char('\t')
+            }
             Some(named @ ('\\' | '\n' | '\r' | '\t')) => {
                 write!(self.out, "{}", named.escape_default())
             }

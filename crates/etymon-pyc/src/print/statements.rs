@@ -99,6 +99,8 @@ impl<'a> Printer<'a> {
     fn simple(&mut self, statement: &Stmt<'a>) {
         match *statement {
             Stmt::Docstring(text) => self.docstring(text),
+            // A plain string would be dropped, or be taken for a docstring.
+            Stmt::Expr(text @ Expr::Constant(Constant::Str(_))) => self.interpolated("f", &[text]),
             Stmt::Expr(value) => self.bare(value, Precedence::Yield),
             Stmt::Assign(targets, value) => {
                 for target in targets {
@@ -119,6 +121,7 @@ impl<'a> Printer<'a> {
                 self.out.extend([" ", binary(operator).0, "= "]);
                 self.wrapped(value, Precedence::Yield);
             }
+            Stmt::AnnotateNothing => self.put("(_): None"),
             Stmt::Annotate { name, annotation, value } => {
                 self.name(name);
                 self.optional(": ", Some(annotation));

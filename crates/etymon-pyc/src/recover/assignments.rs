@@ -217,10 +217,17 @@ impl<'a> Machine<'a, '_> {
         if is_assigned {
             let later =
                 self.program.walk(self.step.next).take(256).find(|(_, step)| step.op != Op::Pop);
-            let Some(Op::Store(_, name)) = later.map(|(_, step)| step.op) else {
-                return Err(MALFORMED);
+            let target = match (later.map(|(_, step)| step.op), self.assignments.parallel.last()) {
+                // The stores of `a, a = b, c` are turned round, so the pop comes last.
+                (_, Some(&(serial, earlier @ Expr::Name(_), _)))
+                    if serial > slot.serial && !self.has_operand() =>
+                {
+                    earlier
+                }
+                (Some(Op::Store(_, name)), _) => self.expr(Expr::Name(name)),
+                _ => return Err(MALFORMED),
             };
-            self.bind(slot, self.expr(Expr::Name(name)))?;
+            self.bind(slot, target)?;
         }
         Ok(self.step.next)
     }

@@ -2,6 +2,7 @@
 
 use super::{Machine, Slot, Value};
 use crate::Version;
+use crate::bytecode::Opcode;
 use crate::failure::{Failure, Result};
 use crate::print::is_identifier;
 use crate::syntax::{Collection, Definition, DefinitionKind, Expr, ExprRef};
@@ -71,7 +72,14 @@ impl<'a> Machine<'a, '_> {
             return Err(MALFORMED);
         }
         let positional = self.pop_expr()?;
-        let named = keywords.map_or(Vec::new(), |keywords| self.keywords(keywords));
+        // In 3.8, `**{**a, **b}` differs from `**a, **b` only in the instruction that merges them.
+        let before = self.step.offset.checked_sub(2).and_then(|at| self.code.instruction_at(at));
+        let named = match keywords {
+            Some(dict) if before.is_some_and(|it| it.opcode == Opcode::BUILD_MAP_UNPACK) => {
+                vec![self.expr(Expr::DoubleStarred(dict))]
+            }
+            keywords => keywords.map_or(Vec::new(), |keywords| self.keywords(keywords)),
+        };
         let unpacks = |items: &[ExprRef]| items.iter().any(|item| item.is_unpacking());
         let is_long = |items: &[ExprRef]| {
             self.version >= Version::V3_10 && items.len() + 2 * named.len() > MOST_ARGUMENTS

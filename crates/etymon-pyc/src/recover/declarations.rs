@@ -16,6 +16,8 @@ type Names<'a> = FxHashSet<&'a str>;
 pub struct Scopes<'a> {
     /// The variables of each function being read, outermost first.
     functions: Vec<Names<'a>>,
+    /// The type parameters among them, which cannot be `nonlocal`.
+    type_parameters: Vec<&'a [&'a str]>,
     /// The names that some function or class declares `global`.
     declared: Names<'a>,
     /// What `:=` in comprehensions has stored, for the body that holds them to declare.
@@ -74,11 +76,17 @@ impl<'a> Scopes<'a> {
             saved.iter().for_each(|name| _ = variables.remove(name));
         }
         self.functions.push(variables);
+        self.type_parameters.push(if unit.purpose == Purpose::Generic {
+            &code.cell_variables
+        } else {
+            &[]
+        });
         Usage { escaped_before: self.escaped.len(), ..usage }
     }
 
     pub fn leave(&mut self) {
         self.functions.pop();
+        self.type_parameters.pop();
     }
 
     fn needs_declaration(&self, unit: Unit, name: &str) -> bool {
@@ -109,7 +117,12 @@ impl<'a> Scopes<'a> {
             usage.bound.contains(name)
                 || !(usage.cells_used.contains(name) || name.starts_with('.'))
         };
-        let nonlocals: Vec<_> = code.free_variables.iter().copied().filter(is_declared).collect();
+        let is_type = |name: &&str| {
+            !usage.bound.contains(name)
+                && self.type_parameters.iter().any(|names| names.contains(name))
+        };
+        let (types, nonlocals): (Vec<_>, Vec<_>) =
+            code.free_variables.iter().copied().filter(is_declared).partition(is_type);
 
         let mut statements = Vec::new();
         if !globals.is_empty() {
@@ -123,8 +136,12 @@ impl<'a> Scopes<'a> {
         } else {
             Vec::new()
         };
-        if usage.sets_up_annotations && !usage.has_annotations {
-            dead.push(Stmt::Annotate { name: "_", annotation: NONE, value: None });
+        dead.extend(types.into_iter().map(|name| Stmt::Expr(arena.alloc(Expr::Name(name)))));
+        let expects_annotations = usage.sets_up_annotations
+            || unit.purpose == Purpose::Module
+                && code.cell_variables.contains(&"__conditional_annotations__");
+        if expects_annotations && !usage.has_annotations {
+            dead.push(Stmt::AnnotateNothing);
         }
         if !dead.is_empty() {
             statements.push(Stmt::If(FALSE, arena.alloc_slice_copy(&dead), &[]));

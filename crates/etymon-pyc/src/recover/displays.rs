@@ -4,7 +4,7 @@ use super::stack::Item;
 use super::{Machine, Purpose, Value};
 use crate::failure::{Failure, Result};
 use crate::lower::Op;
-use crate::syntax::{Collection, Expr, ExprRef, Stmt};
+use crate::syntax::{Collection, Expr, ExprRef, Stmt, Unary};
 use crate::{Constant, Version};
 
 const MALFORMED: Failure = Failure::Unexpected("display");
@@ -132,8 +132,12 @@ impl<'a> Machine<'a, '_> {
             | (Expr::Starred(Expr::Constant(Constant::FrozenSet(items))), Collection::Set) => {
                 let is_whole = !matches!(self.program[self.step.next].op, Op::ToTuple);
                 let is_set = collection == Collection::Set;
-                (last.is_none() && (is_set || (items.len() > 2 && is_whole)))
-                    .then(|| Expr::constants(self.arena, items))
+                (last.is_none() && (is_set || (items.len() > 2 && is_whole))).then(|| {
+                    // Fewer than three were written only by repeating some.
+                    let written =
+                        Expr::constants(self.arena, items).iter().cycle().take(items.len().max(3));
+                    self.slice(&written.copied().collect::<Vec<_>>())
+                })
             }
             (Expr::DoubleStarred(dict), _) => {
                 let earlier = std::iter::successors(last, |item| item.previous);
@@ -147,6 +151,21 @@ impl<'a> Machine<'a, '_> {
             }
             _ => None,
         }
+    }
+
+    /// From 3.14 a slice of literals is one constant. A bound such as `2 * 3` is folded only after
+    /// that, and so is `+6`.
+    pub(super) fn pop_bounds(&mut self, count: u32) -> Result<&'a [ExprRef<'a>]> {
+        let bounds = self.pop_exprs(count as usize)?;
+        let is_literal =
+            |bound: &ExprRef| bound.is_none() || bound.as_int().is_some_and(|it| it >= 0);
+        if self.version >= Version::V3_14
+            && bounds.iter().all(is_literal)
+            && let Some(bound) = bounds.iter_mut().max_by_key(|bound| bound.as_int())
+        {
+            *bound = self.expr(Expr::Unary(Unary::Plus, bound));
+        }
+        Ok(bounds)
     }
 
     pub(super) fn list_to_tuple(&mut self) -> Result<()> {

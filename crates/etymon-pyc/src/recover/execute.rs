@@ -76,7 +76,7 @@ impl<'a> Machine<'a, '_> {
                 Expr::Attribute(self.expr(Expr::Call(parts[0], arguments)), name)
             }
             Op::Subscript => *self.pop_subscript()?,
-            Op::Slice(count) => match *self.pop_exprs(count as usize)? {
+            Op::Slice(count) => match *self.pop_bounds(count)? {
                 [start, stop] => Expr::Slice(start, stop, None),
                 [start, stop, step] => Expr::Slice(start, stop, Some(step)),
                 _ => return Err(Failure::Unexpected("slice")),

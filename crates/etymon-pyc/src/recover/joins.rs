@@ -24,6 +24,7 @@ pub struct Visit {
 impl Machine<'_, '_> {
     pub(super) fn branch(&mut self, keeps: Option<bool>, pc: Pc) -> Result<()> {
         let test = self.pop_expr()?;
+        self.note_guard(pc)?;
         let node = self.fill(Kind::Branch(test));
         self.graph[node].offset = self.graph[node].offset.min(self.program[pc].offset);
         self.floor = if self.has_operand() { self.stack.len() } else { 0 };

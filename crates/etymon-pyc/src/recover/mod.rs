@@ -29,7 +29,7 @@ use bodies::{Purpose, Unit};
 use bumpalo::Bump;
 use declarations::Usage;
 use joins::Visit;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use stack::{Slot, Value};
 
 use crate::failure::{Budget, Failure, Result};
@@ -94,6 +94,8 @@ struct Machine<'a, 'm> {
     assignments: Assignments<'a>,
     type_parameters: Vec<Parameter<'a>>,
     deferred: Vec<Deferred<'a>>,
+    /// Where the cases of `match` statements fail to.
+    case_starts: FxHashSet<Pc>,
     /// What the code returns, where that is not a statement's business.
     result: Option<Slot<'a>>,
 }
@@ -137,6 +139,7 @@ impl<'a, 'm> Machine<'a, 'm> {
             assignments: Assignments::default(),
             type_parameters: Vec::new(),
             deferred: Vec::new(),
+            case_starts: FxHashSet::default(),
             result: None,
         }
     }

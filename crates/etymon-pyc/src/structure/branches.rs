@@ -3,7 +3,7 @@
 use super::{Context, Flow, Id, Kind, Structurer};
 use crate::failure::Result;
 use crate::order::NOWHERE;
-use crate::syntax::{Case, ExprRef, FALSE, Pattern, Stmt};
+use crate::syntax::{Case, ExprRef, FALSE, Pattern, Stmt, TRUE};
 
 /// Deeper than this, an early `return` or `continue` is written rather than another level.
 const COMFORTABLE_INDENTATION: usize = 12;
@@ -114,13 +114,18 @@ impl<'a> Structurer<'_, 'a> {
             self.budget.spend(1)?;
             meetings.extend(self.analysis.meetings(id));
             let [after, mut next] = graph[id].next;
-            let (mut guard, mut body) = (None, Flow::to(after));
+            // Only a guard keeps a wildcard from being the default, which has no node.
+            let is_wildcard = *pattern == Pattern::Wildcard;
+            let (mut guard, mut body) = (is_wildcard.then_some(TRUE), Flow::to(after));
+            let later =
+                |[one, other]: [Id; 2]| usize::from(graph[one].offset < graph[other].offset);
             if let Kind::Branch(test) = graph[after].kind
                 && graph[after].arrivals == 1
                 && let Some(side) = graph[after]
                     .next
                     .iter()
                     .rposition(|&it| is_case(it) || graph.same_ending(it, next))
+                    .or_else(|| is_wildcard.then(|| later(graph[after].next)))
             {
                 meetings.extend(self.analysis.meetings(after));
                 (guard, body) =
@@ -143,7 +148,7 @@ impl<'a> Structurer<'_, 'a> {
             ending = ending.or(flow);
         }
         let (body, flow) = self.block(Flow::to(id), inside)?;
-        if !body.is_empty() {
+        if !body.is_empty() || cases.last().is_some_and(|last| *last.pattern == Pattern::Wildcard) {
             cases.push(Case { pattern: &Pattern::Wildcard, guard: None, body });
         }
         self.out.push(Stmt::Match(subject, graph.arena.alloc_slice_copy(&cases)));

@@ -10,10 +10,19 @@ pub enum Stmt<'a> {
     Expr(ExprRef<'a>),
     Assign(&'a [ExprRef<'a>], ExprRef<'a>),
     Augment(ExprRef<'a>, Binary, ExprRef<'a>),
-    Annotate { name: &'a str, annotation: ExprRef<'a>, value: Option<ExprRef<'a>> },
+    Annotate {
+        name: &'a str,
+        annotation: ExprRef<'a>,
+        value: Option<ExprRef<'a>>,
+    },
+    /// An annotation of something that is not a plain name, which the compiler does not record.
+    AnnotateNothing,
     Delete(ExprRef<'a>),
     Return(Option<ExprRef<'a>>),
-    Raise { exception: Option<ExprRef<'a>>, cause: Option<ExprRef<'a>> },
+    Raise {
+        exception: Option<ExprRef<'a>>,
+        cause: Option<ExprRef<'a>>,
+    },
     Assert(ExprRef<'a>, Option<ExprRef<'a>>),
     Break,
     Continue,

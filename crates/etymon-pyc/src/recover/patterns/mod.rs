@@ -3,22 +3,23 @@
 //! A pattern is read by running its steps along the path on which every test succeeds. The stack then
 //! holds holes, the parts of the subject, and each test or store tells something about one of them.
 
-use super::blocks::FrameKind;
 use super::{Machine, Value};
 use crate::Version;
 use crate::failure::Result;
 use crate::lower::{Op, Pc};
 use crate::order::NOWHERE;
 use crate::structure::Kind;
-use crate::syntax::ExprRef;
+use crate::syntax::{ExprRef, Pattern};
 
+mod guards;
 mod holes;
 mod reader;
 
 use reader::{Case, Reader};
 
-/// How far the guard of a first case is followed, where there is no line table to tell it by.
-const GUARD_LENGTH: usize = 64;
+fn is_expression(value: Value) -> bool {
+    matches!(value, Value::Expr(_) | Value::Display(..) | Value::Assigned(..))
+}
 
 impl<'a> Machine<'a, '_> {
     /// Reads a `match` statement's first case, if one starts at this step, and says whether it did.
@@ -37,8 +38,6 @@ impl<'a> Machine<'a, '_> {
         // A class pattern is recognised only after its class and keywords have been loaded.
         let count = if let Op::MatchClass(_) = self.step.op { 3 } else { 1 };
         let operands = &self.stack[self.reach(count)?..];
-        let is_expression =
-            |value| matches!(value, Value::Expr(_) | Value::Display(..) | Value::Assigned(..));
         if !operands.iter().all(|slot| is_expression(slot.value)) {
             return Ok(false);
         }
@@ -57,32 +56,55 @@ impl<'a> Machine<'a, '_> {
 
     /// Reads a later case, if one starts at `pc`. Returns where this path goes on.
     pub(super) fn next_case(&mut self, pc: Pc) -> Result<Pc> {
-        if !self.is_top(|top| matches!(top, Value::Subject)) || self.program[pc].op == Op::Pop {
+        if !self.is_top(|top| matches!(top, Value::Subject)) {
             return Ok(pc);
         }
-        let Some(case) = self.read_case(pc, &[]) else { return Ok(pc) };
+        let is_start = self.case_starts.contains(&pc);
+        if !is_start && self.program[pc].op == Op::Pop {
+            return Ok(pc);
+        }
         self.step = self.program[pc];
+        let Some(case) = self.read_case(pc, &[]) else {
+            if is_start && self.is_guard(pc, 0) {
+                self.open_wildcard(None);
+            }
+            return Ok(pc);
+        };
         self.pop()?;
         self.add_case(None, case).map(|()| NOWHERE)
     }
 
-    /// `case name if guard` starts as `(name := subject)` does. But its copy is on a later line than
-    /// the subject, and it pops the subject straight after a test.
+    /// `case name if guard` starts as `(name := subject)` does, but goes on to pop the subject.
     fn starts_guarded_case(&self, copy: Pc) -> bool {
-        let program = self.program;
-        let ([_, Op::Store(..) | Op::Pop], guard) = program.peek(copy) else { return false };
-        if self.step.line != 0 {
-            return copy.checked_sub(1).is_some_and(|before| program[before].falls_to_new_line[0]);
+        matches!(self.program.peek(copy), ([_, Op::Store(..) | Op::Pop], guard) if self.is_guard(guard, 0))
+    }
+
+    fn is_guard(&self, pc: Pc, height: u32) -> bool {
+        guards::is_guard(self.program, self.version, pc, height)
+    }
+
+    /// Called at each test, whose value has been popped. From 3.12, `case _ if guard` leaves no trace
+    /// but its guard, so this is where such a first case shows, and where the one after it starts.
+    pub(super) fn note_guard(&mut self, pc: Pc) -> Result<()> {
+        if self.version < Version::V3_10 || self.floor > 0 {
+            return Ok(());
         }
-        let is_operand = |op: Op| matches!(op, Op::Load(..) | Op::Constant(_) | Op::Null);
-        let mut steps = program.walk(guard).take(GUARD_LENGTH).map(|(_, step)| step).peekable();
-        steps.peek().is_some_and(|first| is_operand(first.op))
-            && steps.take_while(|step| !matches!(step.op, Op::Pop | Op::Store(..))).any(|step| {
-                matches!(step.op, Op::Branch { .. })
-                    && program[step.next].op == Op::Pop
-                    && program[step.other].op != Op::Pop
-                    && self.frame().kind != FrameKind::Loop
-            })
+        let operands =
+            self.stack.iter().rev().take(2).filter(|slot| slot.value.is_operand()).count();
+        if operands == 1 && self.is_top(is_expression) && self.is_guard(pc, 1) {
+            let subject = self.pop_expr()?;
+            self.open_wildcard(Some(subject));
+            self.push(Value::Subject)?;
+        }
+        if self.is_top(|top| matches!(top, Value::Subject)) {
+            self.case_starts.extend(guards::failure(self.program, pc));
+        }
+        Ok(())
+    }
+
+    fn open_wildcard(&mut self, subject: Option<ExprRef<'a>>) {
+        self.fill(Kind::Case { subject, pattern: &Pattern::Wildcard });
+        self.open_next();
     }
 
     fn reader(&mut self) -> Reader<'a, '_> {
@@ -99,6 +121,7 @@ impl<'a> Machine<'a, '_> {
             self.push(Value::Subject)?;
         }
         if case.failure != NOWHERE {
+            self.case_starts.insert(case.failure);
             self.fork(1, case.failure)?;
         }
         self.fork(0, case.success)

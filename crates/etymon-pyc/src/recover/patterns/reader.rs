@@ -78,7 +78,8 @@ impl<'a, 'r> Reader<'a, 'r> {
         while self.stack.len() > base {
             pc = self.step(pc)?;
         }
-        let failure = self.failure.map_or(Some(NOWHERE), |failure| self.unwind(failure, base))?;
+        let failure = self.failure.or_else(|| self.copies.iter().rev().find_map(|copy| copy.2));
+        let failure = failure.map_or(Some(NOWHERE), |failure| self.unwind(failure, base))?;
         let pattern = self.arena.alloc(self.holes.pattern(self.arena, root)?);
         (self.stack.len() == base).then_some(Case { pattern, success: pc, failure, is_last })
     }
