@@ -31,4 +31,4 @@ pub const STEPS_FLOOR: usize = 100_000;
 pub const MODULE_PASSES: usize = 16;
 
 /// The longest run of instructions or statements that is checked for being a compiler's copy.
-pub const COPY_LENGTH: usize = 24;
+pub const COPY_LENGTH: usize = 1024;

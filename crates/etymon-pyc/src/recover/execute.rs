@@ -4,6 +4,7 @@ use super::{Machine, Purpose, Value};
 use crate::failure::{Failure, Result};
 use crate::lower::{Op, Pc, Place};
 use crate::order::NOWHERE;
+use crate::structure::{Kind, Node};
 use crate::syntax::{Comparison, Expr, ExprRef, FALSE, NONE, Stmt, Unary, WithItem};
 use crate::{Constant, Version};
 
@@ -209,12 +210,14 @@ impl<'a> Machine<'a, '_> {
         self.comparison(comparison)
     }
 
-    /// In 3.8, `assert` loads its exception by name, as the first thing on one side of a test.
+    /// In 3.8, `assert` loads its exception as a global. In a function, so does `raise`, and only the
+    /// line tells them apart.
     fn starts_old_assertion(&self) -> bool {
-        let mut later = self.program.walk(self.step.next).map(|(_, step)| step.op).take(2);
-        self.version == Version::V3_8
-            && self.stack.iter().all(|slot| !slot.value.is_operand())
-            && (self.unit.purpose != Purpose::Function || later.next() == Some(Op::Raise(1)))
+        let follows_test = match self.trail[..] {
+            [.., before, _] => matches!(self.graph[before.node], Node { kind: Kind::Branch(_), line, .. } if line >= self.step.line),
+            _ => false,
+        };
+        self.version == Version::V3_8 && !self.has_operand() && (follows_test || self.unit.purpose != Purpose::Function)
     }
 
     fn return_value(&mut self) -> Result<()> {

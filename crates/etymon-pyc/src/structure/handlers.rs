@@ -97,11 +97,18 @@ impl<'a> Structurer<'_, 'a> {
         Ok(Flow::to(follow))
     }
 
-    fn without_finally(&self, statement: &Try<'a>) -> &'a [Stmt<'a>] {
-        let arena = self.graph.arena;
-        match statement.handlers {
-            [] => statement.body,
-            _ => arena.alloc([Stmt::Try(arena.alloc(Try { finally: None, ..*statement }))]),
+    /// Where the block of a clause starts, and what surrounds it.
+    fn clause_body(&self, id: Id, catch: Catch, context: Context) -> (Flow, Context) {
+        let (node, first) = (&self.graph[id], &self.graph[self.graph[id].next[0]]);
+        match first.kind {
+            // After one `except*` clause, the next is tried too.
+            _ if catch.is_star => (Flow::along(node, 0), Context { follow: node.next[1], ..context }),
+            // In 3.8 the name is unbound by a `finally` of the compiler's.
+            Kind::Try { body, .. } if catch.name.is_some() && self.graph.version == Version::V3_8 => {
+                let follow = self.after(self.analysis.reraise(body + 1)).unwrap_or(NOWHERE);
+                (Flow::along(first, 0), Context { follow, scope: body, ..context })
+            }
+            _ => (Flow::along(node, 0), context),
         }
     }
 
@@ -117,20 +124,9 @@ impl<'a> Structurer<'_, 'a> {
             let node = &self.graph[id];
             match node.kind {
                 Kind::Catch(catch) if node.scope == context.scope => {
-                    // After one `except*` clause, the next is tried too.
-                    let follow = if catch.is_star { node.next[1] } else { context.follow };
-                    let (block, ending) =
-                        self.block(Flow::along(node, 0), Context { follow, ..context })?;
-                    clauses.push(match *block {
-                        // In 3.8 the name is unbound by a `finally` of the compiler's.
-                        [Stmt::Try(unbinding)]
-                            if catch.name.is_some() && self.graph.version == Version::V3_8 =>
-                        {
-                            (catch, self.without_finally(unbinding), Flow::to(context.follow))
-                        }
-                        _ if catch.is_star => (catch, block, Flow::to(context.follow)),
-                        _ => (catch, block, ending),
-                    });
+                    let (start, inside) = self.clause_body(id, catch, context);
+                    let (block, ending) = self.block(start, inside)?;
+                    clauses.push((catch, block, if inside.follow == context.follow { ending } else { Flow::to(context.follow) }));
                     id = node.next[1];
                 }
                 Kind::Reraise | Kind::ClauseEnd if node.scope == context.scope => {
