@@ -53,6 +53,9 @@ impl<'a> Scopes<'a> {
                     }
                 }
                 Op::Store(place, name) | Op::Delete(place, name) => usage.write(place, name),
+                Op::Load(_, "super") if code.free_variables.contains(&"__class__") => {
+                    usage.cells_used.insert("__class__");
+                }
                 Op::Load(Place::Global, name) if self.needs_declaration(unit, name) => {
                     usage.globals_read.push(name)
                 }

@@ -214,10 +214,14 @@ impl<'a> Machine<'a, '_> {
     /// line tells them apart.
     fn starts_old_assertion(&self) -> bool {
         let follows_test = match self.trail[..] {
-            [.., before, _] => matches!(self.graph[before.node], Node { kind: Kind::Branch(_), line, .. } if line >= self.step.line),
+            [.., before, _] => {
+                matches!(self.graph[before.node], Node { kind: Kind::Branch(_), line, .. } if line >= self.step.line)
+            }
             _ => false,
         };
-        self.version == Version::V3_8 && !self.has_operand() && (follows_test || self.unit.purpose != Purpose::Function)
+        self.version == Version::V3_8
+            && !self.has_operand()
+            && (follows_test || self.unit.purpose != Purpose::Function)
     }
 
     fn return_value(&mut self) -> Result<()> {

@@ -172,7 +172,9 @@ impl<'a> Machine<'a, '_> {
             Value::Unpacked { .. } => self.only_item(),
             // In 3.8, what looked like the start of an `assert` may be any other use of the name.
             Value::Builtin(name) => Ok(self.expr(Expr::Name(name))),
-            Value::Assertion(message) => Ok(self.expr(Expr::Call(&Expr::Name("AssertionError"), self.slice(&[message])))),
+            Value::Assertion(message) => {
+                Ok(self.expr(Expr::Call(&Expr::Name("AssertionError"), self.slice(&[message]))))
+            }
             Value::Assigned(last, value) => {
                 self.items(Some(last)).iter().try_fold(value, |value, target| match target {
                     Expr::Name(name) => Ok(self.expr(Expr::Named(name, value))),

@@ -35,10 +35,14 @@ impl<'a> Structurer<'_, 'a> {
         let (graph, node) = (self.graph, &self.graph[id]);
         let end = self.analysis.reraise(scope + 1);
 
-        let follow = self
-            .after(end)
-            .or_else(|| self.normal_exit(scope, node.next[1], context))
-            .unwrap_or(NOWHERE);
+        let follow = match graph.version {
+            // Here running off the end is compiled unlike any jump.
+            Version::V3_8 => self.after(end).or_else(|| {
+                self.analysis.exits(scope).find(|&id| graph[id].kind == Kind::Unreachable)
+            }),
+            _ => self.normal_exit(scope, node.next[1], context),
+        };
+        let follow = follow.unwrap_or(NOWHERE);
         let (body, _) = self.block(Flow::along(node, 0), context.inner_scope(scope, follow))?;
         let (finally, _) = self.block(Flow::along(node, 1), context.inner_scope(scope + 1, end))?;
         let inner = match *body {
@@ -102,9 +106,13 @@ impl<'a> Structurer<'_, 'a> {
         let (node, first) = (&self.graph[id], &self.graph[self.graph[id].next[0]]);
         match first.kind {
             // After one `except*` clause, the next is tried too.
-            _ if catch.is_star => (Flow::along(node, 0), Context { follow: node.next[1], ..context }),
+            _ if catch.is_star => {
+                (Flow::along(node, 0), Context { follow: node.next[1], ..context })
+            }
             // In 3.8 the name is unbound by a `finally` of the compiler's.
-            Kind::Try { body, .. } if catch.name.is_some() && self.graph.version == Version::V3_8 => {
+            Kind::Try { body, .. }
+                if catch.name.is_some() && self.graph.version == Version::V3_8 =>
+            {
                 let follow = self.after(self.analysis.reraise(body + 1)).unwrap_or(NOWHERE);
                 (Flow::along(first, 0), Context { follow, scope: body, ..context })
             }
@@ -126,7 +134,15 @@ impl<'a> Structurer<'_, 'a> {
                 Kind::Catch(catch) if node.scope == context.scope => {
                     let (start, inside) = self.clause_body(id, catch, context);
                     let (block, ending) = self.block(start, inside)?;
-                    clauses.push((catch, block, if inside.follow == context.follow { ending } else { Flow::to(context.follow) }));
+                    clauses.push((
+                        catch,
+                        block,
+                        if inside.follow == context.follow {
+                            ending
+                        } else {
+                            Flow::to(context.follow)
+                        },
+                    ));
                     id = node.next[1];
                 }
                 Kind::Reraise | Kind::ClauseEnd if node.scope == context.scope => {

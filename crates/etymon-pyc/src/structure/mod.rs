@@ -69,21 +69,6 @@ fn unfold<'a>(
     out: &mut Vec<Stmt<'a>>,
 ) -> Result<()> {
     let (end, order) = graph.simplify(reading);
-    if std::env::var("DBG").is_ok() {
-        for &id in &order {
-            let n = graph[id];
-            eprintln!(
-                "{id} s{} o{} l{} {:?} {:?} {:.90}",
-                n.scope,
-                n.offset,
-                n.line,
-                n.next.map(|x| x as i32),
-                n.is_written.map(|x| x as u8),
-                format!("{:?}", n.kind)
-            );
-        }
-        eprintln!("==");
-    }
     let returns_values =
         order.iter().any(|&id| matches!(graph[id].kind, Kind::Statement(Stmt::Return(Some(_)))));
     let mut structurer = Structurer {
