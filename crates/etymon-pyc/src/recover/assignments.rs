@@ -192,7 +192,6 @@ impl<'a> Machine<'a, '_> {
             }
             _ => return Err(MALFORMED),
         }
-        self.graph[self.node].offset = self.step.offset;
         Ok(())
     }
 

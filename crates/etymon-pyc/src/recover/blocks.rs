@@ -74,7 +74,6 @@ impl<'a> Machine<'a, '_> {
         }
         self.stack.truncate(base);
         self.scope = outer;
-        self.graph[self.node].offset = self.step.offset;
         Ok(true)
     }
 

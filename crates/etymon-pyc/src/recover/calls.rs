@@ -134,7 +134,11 @@ impl<'a> Machine<'a, '_> {
 
     fn finish_call(&mut self, arguments: &'a [ExprRef<'a>]) -> Result<()> {
         match (self.pop()?, arguments) {
-            (Value::Builtin("AssertionError"), &[message]) => self.push(Value::Assertion(message)),
+            (Value::Builtin("AssertionError"), &[message])
+                if !message.is_unpacking() && !matches!(message, Expr::Keyword(..)) =>
+            {
+                self.push(Value::Assertion(message))
+            }
             (Value::ClassBuilder(Some(class)), [_body, _name, bases @ ..]) => {
                 let written: Vec<_> = bases
                     .iter()

@@ -26,7 +26,6 @@ impl Machine<'_, '_> {
         let test = self.pop_expr()?;
         self.note_guard(pc)?;
         let node = self.fill(Kind::Branch(test));
-        self.graph[node].offset = self.graph[node].offset.min(self.program[pc].offset);
         self.floor = if self.has_operand() { self.stack.len() } else { 0 };
         for (side, target) in [self.step.next, self.step.other].into_iter().enumerate() {
             if keeps == Some(side == 0) {

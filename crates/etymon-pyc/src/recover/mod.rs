@@ -224,12 +224,16 @@ impl<'a, 'm> Machine<'a, 'm> {
         let node = &mut self.graph[self.node];
         (node.kind, node.scope, node.depth) = (kind, self.scope, self.depth);
         (node.line, node.is_written) = (self.step.line, self.step.falls_to_new_line);
+        // The step in hand for an arm is where the arms meet, which would not tell them apart.
+        if !matches!(kind, Kind::Value(_)) {
+            node.offset = self.step.offset;
+        }
         self.node
     }
 
     /// Opens a new node, which one edge of the open node leads to.
     fn open_next(&mut self) {
-        let next = self.graph.add(self.scope, self.step.offset + 2);
+        let next = self.graph.add(self.scope, self.step.offset);
         self.graph.link(self.node, 0, next);
         self.open(next);
     }

@@ -5,9 +5,6 @@ use crate::failure::Result;
 use crate::order::NOWHERE;
 use crate::syntax::{Case, ExprRef, FALSE, Pattern, Stmt, TRUE};
 
-/// Deeper than this, an early `return` or `continue` is written rather than another level.
-const COMFORTABLE_INDENTATION: usize = 12;
-
 impl<'a> Structurer<'_, 'a> {
     /// Whether a statement in this block could be followed by the node.
     fn can_follow(&self, id: Id, context: Context) -> bool {
@@ -48,8 +45,7 @@ impl<'a> Structurer<'_, 'a> {
     pub(super) fn written_jump(&self, ending: Flow, context: Context) -> Option<Stmt<'a>> {
         match ending {
             Flow::To { node, is_written }
-                if node == context.follow
-                    && (is_written || context.indentation > COMFORTABLE_INDENTATION) =>
+                if node == context.follow && (is_written || context.is_deep()) =>
             {
                 self.jump_to(node, context)
             }
@@ -62,10 +58,10 @@ impl<'a> Structurer<'_, 'a> {
         let node = &self.graph[id];
         let place = |side: usize| match node.next[side] {
             next if next != follow && node.is_written[side] => (0, 0),
-            next if next != follow => (
-                1,
-                if self.analysis.is_before(id, next) { self.graph[next].offset } else { u32::MAX },
-            ),
+            next if next != follow && self.analysis.is_before(id, next) => {
+                (1, self.graph[next].offset)
+            }
+            next if next != follow => (1, u32::MAX),
             _ if self.written_jump(Flow::along(node, side), context).is_some() => (0, 0),
             _ => (2, 0),
         };
@@ -78,10 +74,8 @@ impl<'a> Structurer<'_, 'a> {
         test: ExprRef<'a>,
         context: Context,
     ) -> Result<Flow> {
-        if let Some(meeting) = self
-            .meeting(id, context)
-            .or_else(|| self.after_else(id, context))
-            .filter(|&it| it != context.follow)
+        let meeting = self.meeting(id, context).or_else(|| self.after_else(id, context));
+        if let Some(meeting) = meeting.filter(|&it| it != context.follow)
             && let Some(flow) = self.attempt(|this| this.if_before(meeting, id, test, context))?
         {
             return Ok(flow);
@@ -89,6 +83,7 @@ impl<'a> Structurer<'_, 'a> {
         self.if_before(context.follow, id, test, context)
     }
 
+    /// Writes an `if` whose blocks run on to `follow`.
     fn if_before(
         &mut self,
         follow: Id,
@@ -111,7 +106,8 @@ impl<'a> Structurer<'_, 'a> {
             (body, ending) = (self.with_jump(body, jump), Flow::Gone);
         }
         let test = graph.facing(test, side);
-        if matches!(ending, Flow::Gone) && !(context.is_else && has_more) {
+        let continues_chain = context.is_else && has_more && !context.is_deep();
+        if matches!(ending, Flow::Gone) && !continues_chain {
             self.out.push(Stmt::If(test, body, &[]));
             return Ok(second);
         }

@@ -2,9 +2,16 @@
 
 use super::{Context, Flow, Id, Kind, Scope, Structurer};
 use crate::Version;
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::order::NOWHERE;
-use crate::syntax::{Catch, Stmt, Try};
+use crate::syntax::{Block, Catch, Stmt, Try};
+
+struct Clause<'a> {
+    catch: Catch<'a>,
+    block: Block<'a>,
+    /// The block as it would be if nothing could follow it, where a jump at its end would do that.
+    closed: Option<Block<'a>>,
+}
 
 impl<'a> Structurer<'_, 'a> {
     /// Whether a statement anywhere in this block could go to the node.
@@ -34,7 +41,6 @@ impl<'a> Structurer<'_, 'a> {
     pub(super) fn try_finally(&mut self, id: Id, scope: Scope, context: Context) -> Result<Flow> {
         let (graph, node) = (self.graph, &self.graph[id]);
         let end = self.analysis.reraise(scope + 1);
-
         let follow = match graph.version {
             // Here running off the end is compiled unlike any jump.
             Version::V3_8 => self.after(end).or_else(|| {
@@ -65,39 +71,22 @@ impl<'a> Structurer<'_, 'a> {
         let mut follow = after_handlers.or(after_body).unwrap_or(NOWHERE);
         let after_body = after_body.unwrap_or(follow);
         let (body, _) = self.block(Flow::along(node, 0), context.inner_scope(scope, after_body))?;
-        let mut clauses = self.clauses(node.next[1], context.inner_scope(scope + 1, follow))?;
-
+        let mut clauses =
+            self.clauses(node.next[1], context.inner_scope(scope + 1, follow), context)?;
         // Handlers that all end in a jump need no `else` to keep them from what comes next.
-        for (_, block, ending) in &mut clauses {
-            if let ([], Flow::To { is_written, .. }) = (*block, ending) {
-                *is_written = true;
-            }
-        }
-        let ends_in_jump = |&(.., ending): &(_, _, Flow)| {
-            matches!(ending, Flow::Gone) || self.written_jump(ending, context).is_some()
-        };
-        if after_body != follow && clauses.iter().all(ends_in_jump) {
-            for (_, block, ending) in &mut clauses {
-                if let Some(jump) = self.written_jump(*ending, context) {
-                    *block = self.with_jump(block, jump);
-                }
-            }
+        if after_body != follow && clauses.iter().all(|clause| clause.closed.is_some()) {
+            clauses
+                .iter_mut()
+                .for_each(|clause| clause.block = clause.closed.unwrap_or(clause.block));
             follow = after_body;
         }
-        let otherwise = if graph.same_ending(after_body, follow) {
-            &[]
-        } else {
-            self.block(Flow::to(after_body), context.inner(follow))?.0
-        };
-        let handlers = graph
-            .arena
-            .alloc_slice_fill_iter(clauses.into_iter().map(|(catch, block, _)| (catch, block)));
-        self.out.push(Stmt::Try(graph.arena.alloc(Try {
-            body,
-            handlers,
-            otherwise,
-            finally: None,
-        })));
+        let has_else = !graph.same_ending(after_body, follow);
+        let otherwise =
+            if has_else { self.block(Flow::to(after_body), context.inner(follow))?.0 } else { &[] };
+        let handlers = clauses.iter().map(|clause| (clause.catch, clause.block));
+        let handlers = graph.arena.alloc_slice_fill_iter(handlers);
+        let statement = Try { body, handlers, otherwise, finally: None };
+        self.out.push(Stmt::Try(graph.arena.alloc(statement)));
         Ok(Flow::to(follow))
     }
 
@@ -120,44 +109,36 @@ impl<'a> Structurer<'_, 'a> {
         }
     }
 
-    /// Each `except` clause from `id` on, with its block and how that ends.
+    /// The `except` clauses from `id` on. `outside` is the context of the whole statement.
     fn clauses(
         &mut self,
         mut id: Id,
         context: Context,
-    ) -> Result<Vec<(Catch<'a>, &'a [Stmt<'a>], Flow)>> {
+        outside: Context,
+    ) -> Result<Vec<Clause<'a>>> {
         let mut clauses = Vec::new();
-        loop {
+        while id != NOWHERE {
             self.budget.spend(1)?;
             let node = &self.graph[id];
-            match node.kind {
-                Kind::Catch(catch) if node.scope == context.scope => {
-                    let (start, inside) = self.clause_body(id, catch, context);
-                    let (block, ending) = self.block(start, inside)?;
-                    clauses.push((
-                        catch,
-                        block,
-                        if inside.follow == context.follow {
-                            ending
-                        } else {
-                            Flow::to(context.follow)
-                        },
-                    ));
-                    id = node.next[1];
+            let (catch, (start, inside), next) = match (node.kind, node.scope == context.scope) {
+                (Kind::Reraise | Kind::ClauseEnd, true) if !clauses.is_empty() => break,
+                (Kind::Catch(catch), true) => {
+                    (catch, self.clause_body(id, catch, context), node.next[1])
                 }
-                Kind::Reraise | Kind::ClauseEnd if node.scope == context.scope => {
-                    return if clauses.is_empty() {
-                        Err(Failure::Unstructured("a handler with no clause"))
-                    } else {
-                        Ok(clauses)
-                    };
+                _ => (Catch::default(), (Flow::to(id), context), NOWHERE),
+            };
+            let (block, ending) = self.block(start, inside)?;
+            let closed = match ending {
+                _ if inside.follow != context.follow => None,
+                Flow::Gone => Some(block),
+                Flow::To { node, is_written } => {
+                    let ending = Flow::To { node, is_written: is_written || block.is_empty() };
+                    self.written_jump(ending, outside).map(|jump| self.with_jump(block, jump))
                 }
-                _ => {
-                    let (block, ending) = self.block(Flow::to(id), context)?;
-                    clauses.push((Catch::default(), block, ending));
-                    return Ok(clauses);
-                }
-            }
+            };
+            clauses.push(Clause { catch, block, closed });
+            id = next;
         }
+        Ok(clauses)
     }
 }

@@ -7,39 +7,23 @@
 mod analysis;
 mod branches;
 mod conditions;
+mod context;
 mod copies;
 mod graph;
 mod handlers;
 mod loops;
+mod readings;
 
 use analysis::Analysis;
 pub use conditions::Level;
+use context::{Context, Flow, Loop};
 use etymon_core::limits::python::{INDENTATION, STATEMENT_DEPTH};
 pub use graph::{Graph, Id, KEPT, Kind, Node, Scope};
+use readings::{READINGS, Reading};
 
-use crate::Version;
 use crate::failure::{Budget, Failure, Result};
 use crate::order::NOWHERE;
 use crate::syntax::{Block, NONE, Stmt};
-
-/// How far the graph is taken at its word, most trusting first.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Reading {
-    WithLines,
-    WithoutLines,
-    /// Equal tests before and after a loop's body are not taken for one.
-    Literal,
-}
-
-const READINGS: [Reading; 3] = [Reading::WithLines, Reading::WithoutLines, Reading::Literal];
-
-impl Graph<'_> {
-    /// How many ways there are to structure the graph.
-    pub fn alternatives(&self) -> u32 {
-        let has_choice = self.nodes.iter().any(|node| node.next[1] != NOWHERE);
-        if has_choice { READINGS.len() as u32 } else { 1 }
-    }
-}
 
 /// The statements of `graph`, to be printed `indentation` levels deep. If the `alternative` that is
 /// asked for fails, the later ones are tried.
@@ -78,7 +62,7 @@ fn unfold<'a>(
         out,
         return_none: Stmt::Return(returns_values.then_some(NONE)),
         tries_idle_loops: reading > Reading::WithLines,
-        is_written: vec![false; graph.nodes.len()],
+        is_in_history: vec![false; graph.nodes.len()],
         history: Vec::with_capacity(order.len()),
         repeats_left: order.len() + 16,
         marks: Vec::new(),
@@ -89,103 +73,6 @@ fn unfold<'a>(
     structurer.sequence(Flow::to(graph.entry), context).map(drop)
 }
 
-impl<'a> Graph<'a> {
-    /// Returns the end of the code, and the order of the nodes.
-    fn simplify(&mut self, reading: Reading) -> (Id, Vec<Id>) {
-        if reading > Reading::WithLines {
-            self.nodes.iter_mut().for_each(|node| (node.line, node.is_written) = (0, [false; 2]));
-        }
-        let mut order = self.skip_passes();
-        if (Version::V3_10..=Version::V3_13).contains(&self.version) && reading < Reading::Literal {
-            order = self.merge_loop_tests(order);
-        }
-        self.fold_conditions(&order, Level::Statement);
-        let (end, order) = self.merge_endings(&self.order());
-        self.fold_conditions(&order, Level::Statement);
-        (end, self.order())
-    }
-
-    /// The one statement that the code of a lambda, or of an annotation, comes to.
-    pub fn only_statement(mut self) -> Option<Stmt<'a>> {
-        let order = self.skip_passes();
-        self.fold_conditions(&order, Level::Expression);
-        match self[self.entry] {
-            Node { kind: Kind::Statement(only), next: [next, _], .. }
-                if next == NOWHERE || self.is_end(next) =>
-            {
-                Some(only)
-            }
-            _ => None,
-        }
-    }
-}
-
-/// Where control is, after the statements written so far.
-#[derive(Clone, Copy)]
-enum Flow {
-    /// `is_written` is the hint of the edge that led there.
-    To { node: Id, is_written: bool },
-    /// Nowhere: they end in a jump.
-    Gone,
-}
-
-impl Flow {
-    fn to(node: Id) -> Self {
-        if node == NOWHERE { Self::Gone } else { Self::To { node, is_written: false } }
-    }
-
-    fn along(node: &Node, side: usize) -> Self {
-        match node.next[side] {
-            NOWHERE => Self::Gone,
-            target => Self::To { node: target, is_written: node.is_written[side] },
-        }
-    }
-
-    /// After a statement with two blocks that end like these.
-    fn or(self, other: Self) -> Self {
-        match (self, other) {
-            (Self::To { is_written: false, .. }, Self::To { .. }) | (Self::Gone, _) => other,
-            _ => self,
-        }
-    }
-}
-
-/// What surrounds the block being written.
-#[derive(Clone, Copy)]
-struct Context {
-    /// Where running off the end of the block leads.
-    follow: Id,
-    scope: Scope,
-    innermost: Option<Loop>,
-    indentation: usize,
-    depth: usize,
-    /// Whether an `if` written now would be an `elif`.
-    is_else: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Loop {
-    head: Id,
-    exit: Id,
-}
-
-impl Context {
-    /// For a block inside this one.
-    fn inner(self, follow: Id) -> Self {
-        Self {
-            follow,
-            indentation: self.indentation + 1,
-            depth: self.depth + 1,
-            is_else: false,
-            ..self
-        }
-    }
-
-    fn inner_scope(self, scope: Scope, follow: Id) -> Self {
-        Self { scope, ..self.inner(follow) }
-    }
-}
-
 struct Structurer<'g, 'a> {
     graph: &'g Graph<'a>,
     analysis: Analysis,
@@ -194,10 +81,12 @@ struct Structurer<'g, 'a> {
     out: &'g mut Vec<Stmt<'a>>,
     /// `return`, or `return None` where other statements return values.
     return_none: Stmt<'a>,
+    /// Whether a statement that fits no other way is tried as a loop that runs once.
     tries_idle_loops: bool,
-    is_written: Vec<bool>,
     /// The nodes that have been written, in order.
     history: Vec<Id>,
+    is_in_history: Vec<bool>,
+    /// How many more times a node may be written again.
     repeats_left: usize,
     /// The nodes of the loop being measured hold the current `mark`.
     marks: Vec<u32>,
@@ -217,7 +106,7 @@ impl<'a> Structurer<'_, 'a> {
         match write(self) {
             Err(Failure::Unstructured(_)) => {
                 self.out.truncate(statements);
-                self.history.drain(nodes..).for_each(|id| self.is_written[id as usize] = false);
+                self.history.drain(nodes..).for_each(|id| self.is_in_history[id as usize] = false);
                 self.repeats_left = repeats;
                 Ok(None)
             }
@@ -289,7 +178,7 @@ impl<'a> Structurer<'_, 'a> {
     /// Writes the statement that starts at a node.
     fn statement(&mut self, id: Id, context: Context) -> Result<Flow> {
         let node = &self.graph[id];
-        if !std::mem::replace(&mut self.is_written[id as usize], true) {
+        if !std::mem::replace(&mut self.is_in_history[id as usize], true) {
             self.history.push(id);
         } else if !self.graph.is_movable(id) {
             // Repeating a definition would repeat all that is inside it, at every level.

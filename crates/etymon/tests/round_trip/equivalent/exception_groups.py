@@ -12,3 +12,12 @@ def supervise(tasks):
             task.commit()
         finally:
             task.close()
+
+
+def empty_clause_before_else(task):
+    try:
+        task.run()
+    except* OSError:
+        pass
+    else:
+        task.commit()
