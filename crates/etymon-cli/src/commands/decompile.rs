@@ -62,7 +62,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     }
     let decompiler = Decompiler::new(&Options { no_verify, pythons, disassemble })?;
     let mut folder = output.map(|root| OutputFolder::new(&root, force)).transpose()?;
-    let mut out = BufWriter::new(io::stdout().lock());
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
     let is_terminal = io::stdout().is_terminal();
     let (mut tally, mut verdicts, mut held) = (Tally::default(), [0; 4], Vec::<Module>::new());
     decompiler.run(&paths, |finding| {

@@ -6,6 +6,16 @@ use crate::{Code, Version};
 
 /// How many things in `code` and the code inside it that version's compiler would never write.
 pub fn misfits(code: &Code) -> usize {
+    own_misfits(code) + code.children().map(misfits).sum::<usize>()
+}
+
+/// Whether the outermost code alone bears out the version. From 3.11, even an empty module differs
+/// from one version to the next.
+pub fn is_evident(code: &Code) -> bool {
+    code.version >= Version::V3_11 && code.name == "<module>" && own_misfits(code) == 0
+}
+
+fn own_misfits(code: &Code) -> usize {
     let ends_well = |last: Instruction| last.end as usize == code.bytecode.len();
     let mut last = None;
     let is_clean = code.instructions().all(|instruction| {
@@ -19,9 +29,7 @@ pub fn misfits(code: &Code) -> usize {
         let live = reach::reachable(code, &Handlers::of(code));
         live.escapes + live.instructions.iter().filter(|i| !fits(code, i)).count()
     };
-    own + usize::from(!starts_well(code))
-        + usize::from(has_other_line_table(code))
-        + code.children().map(misfits).sum::<usize>()
+    own + usize::from(!starts_well(code)) + usize::from(has_other_line_table(code))
 }
 
 fn fits(code: &Code, instruction: &Instruction) -> bool {

@@ -90,7 +90,8 @@ fn infer(data: &[u8], expected: Option<Version>) -> Result<(usize, Bytecode<'_>)
                 continue;
             }
         };
-        let misfits = fit::misfits(&code);
+        let is_settled = Some(version) == expected && fit::is_evident(&code);
+        let misfits = if is_settled { 0 } else { fit::misfits(&code) };
         match &mut best {
             Some((fewest, _)) if *fewest < misfits => {}
             Some((fewest, bytecode)) if *fewest == misfits => bytecode.also_fits.push(version),

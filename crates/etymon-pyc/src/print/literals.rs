@@ -230,6 +230,10 @@ impl Printer<'_> {
     fn shows(&self, character: char) -> bool {
         // Before 3.12 a field cannot hold a backslash.
         let must = self.in_field && self.version < Version::V3_12 && !character.is_control();
-        must || matches!(character, '"' | '\'') || character.escape_debug().len() == 1
+        // Letters, symbols and emoji spare most text the slow search behind `escape_debug`.
+        let is_common = matches!(character, '"' | '\'' | '\u{2190}'..='\u{23ff}' | '\u{2500}'..='\u{27ff}' | '\u{1f1e6}'..='\u{1f1ff}' | '\u{1f300}'..='\u{1faff}');
+        must || is_common
+            || unicode_ident::is_xid_start(character)
+            || character.escape_debug().len() == 1
     }
 }

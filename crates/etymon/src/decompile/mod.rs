@@ -49,10 +49,10 @@ impl Decompiler {
 
     /// Gives `take` every module in `paths` and every refusal, in an order that depends on nothing
     /// but the inputs. Stops at the first error of `take`.
-    pub fn run<E>(
+    pub fn run<E: Send>(
         &self,
         paths: &[PathBuf],
-        mut take: impl FnMut(Finding) -> Result<(), E>,
+        mut take: impl FnMut(Finding) -> Result<(), E> + Send,
     ) -> Result<(), E> {
         let work = |item| match item {
             Item::Input(input) => {

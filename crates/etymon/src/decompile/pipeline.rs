@@ -3,45 +3,67 @@
 use std::any::Any;
 use std::collections::VecDeque;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Mutex, mpsc};
+use std::sync::Mutex;
 use std::thread;
 
 use etymon_core::limits::python_input::STACK_BYTES;
 
+/// Results that wait for an earlier one, and what takes them in turn.
+struct Queue<T, F> {
+    waiting: VecDeque<Option<T>>,
+    taken: usize,
+    /// `None` once it has failed.
+    take: Option<F>,
+}
+
+impl<T, F> Queue<T, F> {
+    /// Says whether more results are wanted.
+    fn add<E>(&mut self, index: usize, result: T) -> Result<bool, E>
+    where
+        F: FnMut(T) -> Result<(), E>,
+    {
+        let Some(mut take) = self.take.take() else { return Ok(false) };
+        let place = index - self.taken;
+        self.waiting.resize_with(self.waiting.len().max(place + 1), || None);
+        self.waiting[place] = Some(result);
+        while let Some(result) = self.waiting.pop_front_if(|result| result.is_some()).flatten() {
+            self.taken += 1;
+            take(result)?;
+        }
+        self.take = Some(take);
+        Ok(true)
+    }
+}
+
 /// Gives `work(item)` to `take` for each item, and stops at the first error of `take`.
 ///
 /// Rayon decides only the number of threads: its own have small stacks, and no ordered stream.
-pub fn in_order<I: Iterator + Send, T: Send, E>(
+pub fn in_order<I: Iterator + Send, T: Send, E: Send>(
     items: I,
     work: impl Fn(I::Item) -> T + Sync,
-    mut take: impl FnMut(T) -> Result<(), E>,
+    take: impl FnMut(T) -> Result<(), E> + Send,
 ) -> Result<(), E> {
-    let threads = rayon::current_num_threads();
     let items = Mutex::new(items.fuse().enumerate());
+    let queue = Mutex::new(Queue { waiting: VecDeque::new(), taken: 0, take: Some(take) });
+    // A lock is poisoned only by a panic, which joining passes on.
     let next = || items.lock().ok()?.next();
-    let (sender, results) = mpsc::sync_channel(4 * threads);
-    let (next, work) = (&next, &work);
-    thread::scope(move |scope| {
-        let worker = || thread::Builder::new().stack_size(STACK_BYTES);
-        for sender in vec![sender; threads] {
-            let run = move || {
-                while next().is_some_and(|(index, item)| sender.send((index, work(item))).is_ok()) {
-                }
-            };
-            worker().spawn_scoped(scope, run).expect("the system allows another thread");
-        }
-        let (mut waiting, mut taken) = (VecDeque::new(), 0);
-        for (index, result) in results {
-            if waiting.len() <= index - taken {
-                waiting.resize_with(index - taken + 1, || None);
-            }
-            waiting[index - taken] = Some(result);
-            while let Some(result) = waiting.pop_front_if(|result| result.is_some()).flatten() {
-                taken += 1;
-                take(result)?;
+    let run = || {
+        while let Some((index, item)) = next() {
+            let result = work(item);
+            if !queue.lock().map_or(Ok(false), |mut queue| queue.add(index, result))? {
+                break;
             }
         }
         Ok(())
+    };
+    thread::scope(|scope| {
+        let start = |_| thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run);
+        let workers: Vec<_> =
+            (0..rayon::current_num_threads()).map_while(|n| start(n).ok()).collect();
+        assert!(!workers.is_empty(), "the system allows no thread");
+        workers
+            .into_iter()
+            .try_for_each(|worker| worker.join().unwrap_or_else(|bug| panic::resume_unwind(bug)))
     })
 }
 

@@ -49,7 +49,7 @@ enum Subject {
 pub fn evaluate(
     paths: &[PathBuf],
     options: &Options,
-    mut progress: impl FnMut(usize, usize),
+    mut progress: impl FnMut(usize, usize) + Send,
 ) -> Result<Evaluation> {
     let (versions, executables): (Vec<_>, Vec<_>) =
         options.pythons.iter().cloned().partition(|python| version_named(python).is_some());
