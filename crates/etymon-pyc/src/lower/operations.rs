@@ -55,55 +55,39 @@ impl<'a> Translator<'a, '_> {
         let load = |index: u32| Some(Op::Load(Place::Local, local(index)?));
         let store = |index: u32| Some(Op::Store(Place::Local, local(index)?));
         let (high, low) = (argument >> 4, argument & 15);
-        let first = match instruction.opcode {
-            LOAD_FAST | LOAD_FAST_CHECK | LOAD_FAST_BORROW => load(argument)?,
-            STORE_FAST => store(argument)?,
-            DELETE_FAST => Op::Delete(Place::Local, local(argument)?),
-            LOAD_FAST_AND_CLEAR => Op::Save(local(argument)?),
-            LOAD_FAST_LOAD_FAST | LOAD_FAST_BORROW_LOAD_FAST_BORROW => {
-                return Some(self.emit_all(&[load(high)?, load(low)?]));
-            }
-            STORE_FAST_LOAD_FAST => return Some(self.emit_all(&[store(high)?, load(low)?])),
-            STORE_FAST_STORE_FAST => return Some(self.emit_all(&[store(high)?, store(low)?])),
-            LOAD_DEREF | LOAD_CLASSDEREF | LOAD_CLOSURE => {
-                Op::Load(Place::Cell, code.cell(argument)?)
-            }
-            STORE_DEREF => Op::Store(Place::Cell, code.cell(argument)?),
-            DELETE_DEREF => Op::Delete(Place::Cell, code.cell(argument)?),
-            LOAD_FROM_DICT_OR_DEREF => {
-                return Some(
-                    self.emit_all(&[Op::Discard(1), Op::Load(Place::Cell, code.cell(argument)?)]),
-                );
-            }
-            LOAD_FROM_DICT_OR_GLOBALS => {
-                return Some(self.emit_all(&[Op::Discard(1), Op::Load(Place::Name, name()?)]));
-            }
-            LOAD_GLOBAL => Op::Load(Place::Global, name()?),
-            STORE_GLOBAL => Op::Store(Place::Global, name()?),
-            DELETE_GLOBAL => Op::Delete(Place::Global, name()?),
-            LOAD_NAME => Op::Load(Place::Name, name()?),
-            STORE_NAME => Op::Store(Place::Name, name()?),
-            DELETE_NAME => Op::Delete(Place::Name, name()?),
-            LOAD_ATTR => Op::Attribute(name()?),
-            LOAD_METHOD if code.version < Version::V3_11 => Op::Attribute(name()?),
-            LOAD_METHOD => return Some(self.emit_all(&[Op::Attribute(name()?), Op::Null])),
-            LOAD_SUPER_ATTR => Op::SuperAttribute { name: name()?, has_arguments: flags & 2 != 0 },
-            STORE_ATTR => Op::StoreAttribute(name()?),
-            DELETE_ATTR => Op::DeleteAttribute(name()?),
-            IMPORT_FROM => Op::ImportFrom(name()?),
-            IMPORT_NAME => {
-                return Some(self.emit(Op::Import { module: name()?, is_lazy: flags & 1 != 0 }));
-            }
+        // The lowest flag asks for the slot that a call needs beside its function.
+        let null = (flags & 1 != 0).then_some(Op::Null);
+        let (first, second) = match instruction.opcode {
+            LOAD_FAST | LOAD_FAST_CHECK | LOAD_FAST_BORROW => (load(argument)?, None),
+            STORE_FAST => (store(argument)?, None),
+            DELETE_FAST => (Op::Delete(Place::Local, local(argument)?), None),
+            LOAD_FAST_AND_CLEAR => (Op::Save(local(argument)?), None),
+            LOAD_FAST_LOAD_FAST | LOAD_FAST_BORROW_LOAD_FAST_BORROW => (load(high)?, Some(load(low)?)),
+            STORE_FAST_LOAD_FAST => (store(high)?, Some(load(low)?)),
+            STORE_FAST_STORE_FAST => (store(high)?, Some(store(low)?)),
+            LOAD_DEREF | LOAD_CLASSDEREF | LOAD_CLOSURE => (Op::Load(Place::Cell, code.cell(argument)?), None),
+            STORE_DEREF => (Op::Store(Place::Cell, code.cell(argument)?), None),
+            DELETE_DEREF => (Op::Delete(Place::Cell, code.cell(argument)?), None),
+            LOAD_FROM_DICT_OR_DEREF => (Op::Discard(1), Some(Op::Load(Place::Cell, code.cell(argument)?))),
+            LOAD_FROM_DICT_OR_GLOBALS => (Op::Discard(1), Some(Op::Load(Place::Name, name()?))),
+            LOAD_GLOBAL if null.is_some() && code.version < Version::V3_13 => (Op::Null, Some(Op::Load(Place::Global, name()?))),
+            LOAD_GLOBAL => (Op::Load(Place::Global, name()?), null),
+            STORE_GLOBAL => (Op::Store(Place::Global, name()?), None),
+            DELETE_GLOBAL => (Op::Delete(Place::Global, name()?), None),
+            LOAD_NAME => (Op::Load(Place::Name, name()?), None),
+            STORE_NAME => (Op::Store(Place::Name, name()?), None),
+            DELETE_NAME => (Op::Delete(Place::Name, name()?), None),
+            LOAD_ATTR => (Op::Attribute(name()?), null),
+            LOAD_METHOD => (Op::Attribute(name()?), (code.version >= Version::V3_11).then_some(Op::Null)),
+            LOAD_SUPER_ATTR => (Op::SuperAttribute { name: name()?, has_arguments: flags & 2 != 0 }, null),
+            STORE_ATTR => (Op::StoreAttribute(name()?), None),
+            DELETE_ATTR => (Op::DeleteAttribute(name()?), None),
+            IMPORT_FROM => (Op::ImportFrom(name()?), None),
+            IMPORT_NAME => (Op::Import { module: name()?, is_lazy: flags & 1 != 0 }, None),
             _ => return None,
         };
-        // The lowest flag asks for the slot that a call needs beside its function.
-        match (flags & 1 != 0, instruction.opcode) {
-            (false, _) => self.emit(first),
-            (true, LOAD_GLOBAL) if code.version < Version::V3_13 => {
-                self.emit_all(&[Op::Null, first])
-            }
-            (true, _) => self.emit_all(&[first, Op::Null]),
-        }
+        self.emit(first);
+        self.emit_all(second.as_slice());
         Some(())
     }
 
