@@ -99,3 +99,19 @@ fn a_hostile_name_cannot_become_code() {
         );
     }
 }
+
+#[test]
+fn a_method_that_fails_leaves_its_class_verified() {
+    let script = r"
+def cut(c):
+    if not hasattr(c, 'co_code'):
+        return c
+    return c.replace(co_code=c.co_code[:-2]) if c.co_name == 'm' else c.replace(co_consts=tuple(map(cut, c.co_consts)))
+source = 'def f(a):\n  class K:\n    def m(self):\n      return super().m(a)'
+write('a.pyc', HEADER + marshal.dumps(cut(marshal.loads(marshalled(source)))))";
+    for lab in Lab::each(script) {
+        let document = &lab.decompile("a.pyc", 1)[0];
+        let verdicts = [0, 1, 2, 3].map(|index| &document["functions"][index]["verdict"]);
+        assert_eq!(verdicts, ["verified", "verified", "verified", "failed"], "{document}");
+    }
+}

@@ -9,6 +9,10 @@ const HEADER_SIZE: usize = 16;
 /// The farthest from the start that code is looked for, to allow for a header written twice.
 const LONGEST_HEADER: usize = 32;
 
+/// How many times better another version must fit, so that one damaged function does not overrule
+/// the header.
+const BENEFIT_OF_DOUBT: usize = 8;
+
 pub struct Bytecode<'a> {
     pub code: Code<'a>,
     /// The marshal data that `code` was read from.
@@ -72,7 +76,7 @@ pub fn read_bytecode(data: &[u8], hint: Option<Version>) -> Result<Bytecode<'_>,
     })
 }
 
-/// The reading with the fewest misfits, and their number. `expected` wins a tie.
+/// The reading with the fewest misfits, and their weighted number. `expected` wins a tie.
 fn infer(data: &[u8], expected: Option<Version>) -> Result<(usize, Bytecode<'_>), MarshalError> {
     let others = Version::all().rev().filter(|&version| Some(version) != expected);
     let mut best: Option<(usize, Bytecode)> = None;
@@ -91,7 +95,8 @@ fn infer(data: &[u8], expected: Option<Version>) -> Result<(usize, Bytecode<'_>)
             }
         };
         let is_settled = Some(version) == expected && fit::is_evident(&code);
-        let misfits = if is_settled { 0 } else { fit::misfits(&code) };
+        let weight = if Some(version) == expected { 1 } else { BENEFIT_OF_DOUBT };
+        let misfits = if is_settled { 0 } else { weight * fit::misfits(&code) };
         match &mut best {
             Some((fewest, _)) if *fewest < misfits => {}
             Some((fewest, bytecode)) if *fewest == misfits => bytecode.also_fits.push(version),

@@ -231,6 +231,13 @@ impl<'a> Session<'a> {
                 unit.code.cell_variables.iter().map(|name| &*self.arena.alloc(Expr::Name(name)));
             statements.push(Stmt::Assign(self.arena.alloc_slice_fill_iter(cells), ELLIPSIS));
         }
+        // The code around it keeps its closure only if these are still mentioned.
+        let free = unit
+            .code
+            .free_variables
+            .iter()
+            .filter(|name| !name.starts_with('.') && unit.indentation > 0);
+        statements.extend(free.map(|name| Stmt::Expr(self.arena.alloc(Expr::Name(name)))));
         for child in unit.code.children() {
             statements.extend(self.standalone(unit, child));
         }
