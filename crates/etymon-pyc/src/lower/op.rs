@@ -65,7 +65,11 @@ pub enum Op<'a> {
     /// A dict from this many values and a tuple of their keys.
     BuildKeyed(u32),
     /// 3.8: a collection from this many others, each unpacked.
-    Concatenate(Collection, u32),
+    Concatenate {
+        collection: Collection,
+        count: u32,
+        is_for_call: bool,
+    },
     /// These add to the collection this deep in the stack.
     Append(u32),
     AppendPair(u32),

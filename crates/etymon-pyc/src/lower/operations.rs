@@ -62,15 +62,23 @@ impl<'a> Translator<'a, '_> {
             STORE_FAST => (store(argument)?, None),
             DELETE_FAST => (Op::Delete(Place::Local, local(argument)?), None),
             LOAD_FAST_AND_CLEAR => (Op::Save(local(argument)?), None),
-            LOAD_FAST_LOAD_FAST | LOAD_FAST_BORROW_LOAD_FAST_BORROW => (load(high)?, Some(load(low)?)),
+            LOAD_FAST_LOAD_FAST | LOAD_FAST_BORROW_LOAD_FAST_BORROW => {
+                (load(high)?, Some(load(low)?))
+            }
             STORE_FAST_LOAD_FAST => (store(high)?, Some(load(low)?)),
             STORE_FAST_STORE_FAST => (store(high)?, Some(store(low)?)),
-            LOAD_DEREF | LOAD_CLASSDEREF | LOAD_CLOSURE => (Op::Load(Place::Cell, code.cell(argument)?), None),
+            LOAD_DEREF | LOAD_CLASSDEREF | LOAD_CLOSURE => {
+                (Op::Load(Place::Cell, code.cell(argument)?), None)
+            }
             STORE_DEREF => (Op::Store(Place::Cell, code.cell(argument)?), None),
             DELETE_DEREF => (Op::Delete(Place::Cell, code.cell(argument)?), None),
-            LOAD_FROM_DICT_OR_DEREF => (Op::Discard(1), Some(Op::Load(Place::Cell, code.cell(argument)?))),
+            LOAD_FROM_DICT_OR_DEREF => {
+                (Op::Discard(1), Some(Op::Load(Place::Cell, code.cell(argument)?)))
+            }
             LOAD_FROM_DICT_OR_GLOBALS => (Op::Discard(1), Some(Op::Load(Place::Name, name()?))),
-            LOAD_GLOBAL if null.is_some() && code.version < Version::V3_13 => (Op::Null, Some(Op::Load(Place::Global, name()?))),
+            LOAD_GLOBAL if null.is_some() && code.version < Version::V3_13 => {
+                (Op::Null, Some(Op::Load(Place::Global, name()?)))
+            }
             LOAD_GLOBAL => (Op::Load(Place::Global, name()?), null),
             STORE_GLOBAL => (Op::Store(Place::Global, name()?), None),
             DELETE_GLOBAL => (Op::Delete(Place::Global, name()?), None),
@@ -78,8 +86,12 @@ impl<'a> Translator<'a, '_> {
             STORE_NAME => (Op::Store(Place::Name, name()?), None),
             DELETE_NAME => (Op::Delete(Place::Name, name()?), None),
             LOAD_ATTR => (Op::Attribute(name()?), null),
-            LOAD_METHOD => (Op::Attribute(name()?), (code.version >= Version::V3_11).then_some(Op::Null)),
-            LOAD_SUPER_ATTR => (Op::SuperAttribute { name: name()?, has_arguments: flags & 2 != 0 }, null),
+            LOAD_METHOD => {
+                (Op::Attribute(name()?), (code.version >= Version::V3_11).then_some(Op::Null))
+            }
+            LOAD_SUPER_ATTR => {
+                (Op::SuperAttribute { name: name()?, has_arguments: flags & 2 != 0 }, null)
+            }
             STORE_ATTR => (Op::StoreAttribute(name()?), None),
             DELETE_ATTR => (Op::DeleteAttribute(name()?), None),
             IMPORT_FROM => (Op::ImportFrom(name()?), None),
@@ -123,6 +135,8 @@ impl<'a> Translator<'a, '_> {
         let Instruction { opcode, argument, .. } = instruction;
         let version = self.code.version;
         let constant = |value| Op::Constant(self.arena.alloc(value));
+        let concatenate =
+            |collection, is_for_call| Op::Concatenate { collection, count: argument, is_for_call };
         Some(match opcode {
             POP_TOP | POP_ITER => Op::Pop,
             DUP_TOP => Op::Copy(1),
@@ -181,14 +195,12 @@ impl<'a> Translator<'a, '_> {
             BUILD_SET => Op::Build(Collection::Set, argument),
             BUILD_MAP => Op::Build(Collection::Dict, argument),
             BUILD_CONST_KEY_MAP => Op::BuildKeyed(argument),
-            BUILD_TUPLE_UNPACK | BUILD_TUPLE_UNPACK_WITH_CALL => {
-                Op::Concatenate(Collection::Tuple, argument)
-            }
-            BUILD_LIST_UNPACK => Op::Concatenate(Collection::List, argument),
-            BUILD_SET_UNPACK => Op::Concatenate(Collection::Set, argument),
-            BUILD_MAP_UNPACK | BUILD_MAP_UNPACK_WITH_CALL => {
-                Op::Concatenate(Collection::Dict, argument)
-            }
+            BUILD_TUPLE_UNPACK => concatenate(Collection::Tuple, false),
+            BUILD_LIST_UNPACK => concatenate(Collection::List, false),
+            BUILD_SET_UNPACK => concatenate(Collection::Set, false),
+            BUILD_MAP_UNPACK => concatenate(Collection::Dict, false),
+            BUILD_TUPLE_UNPACK_WITH_CALL => concatenate(Collection::Tuple, true),
+            BUILD_MAP_UNPACK_WITH_CALL => concatenate(Collection::Dict, true),
             LIST_APPEND | SET_ADD => Op::Append(argument),
             MAP_ADD => Op::AppendPair(argument),
             LIST_EXTEND | SET_UPDATE => Op::Extend(argument),

@@ -26,6 +26,11 @@ impl<'a> Machine<'a, '_> {
     pub(super) fn annotation(&self, annotation: ExprRef<'a>) -> ExprRef<'a> {
         match annotation.as_str() {
             Some(text) if self.code.has_flag(flags::FUTURE_ANNOTATIONS) => {
+                // In 3.8 it folds `X[..., None]` first, and then writes the constant by its name.
+                let is_folded = self.version == Version::V3_8 && text.contains("Ellipsis");
+                let unfold =
+                    || text.replace("(Ellipsis,", "(...,").replace(", Ellipsis)", ", ...)");
+                let text = if is_folded { self.arena.alloc_str(&unfold()) } else { text };
                 self.expr(Expr::Source(text, annotation))
             }
             _ => annotation,

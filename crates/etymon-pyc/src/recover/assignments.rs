@@ -113,7 +113,7 @@ impl<'a> Machine<'a, '_> {
     pub(super) fn only_item(&mut self) -> Result<ExprRef<'a>> {
         match self.assignments.unpackings.pop() {
             Some(Unpacking { source, count: 1, .. }) => {
-                let source = self.to_expr(source.value)?;
+                let source = self.make_expr(source.value)?;
                 Ok(self.expr(Expr::Starred(source)))
             }
             _ => Err(MALFORMED),
@@ -137,7 +137,7 @@ impl<'a> Machine<'a, '_> {
             Value::Copy => {
                 let (earlier, value) = match self.pop()? {
                     Value::Assigned(earlier, value) => (Some(earlier), value),
-                    value => (None, self.to_expr(value)?),
+                    value => (None, self.make_expr(value)?),
                 };
                 self.push(Value::Assigned(self.append(earlier, target), value))
             }
@@ -155,7 +155,7 @@ impl<'a> Machine<'a, '_> {
                 self.emit(Stmt::Assign(self.items(Some(self.append(Some(earlier), target))), value))
             }
             value => {
-                let value = self.to_expr(value)?;
+                let value = self.make_expr(value)?;
                 self.emit(Stmt::Assign(self.slice(&[target]), value))
             }
         }
@@ -166,7 +166,7 @@ impl<'a> Machine<'a, '_> {
         if self.floor > 0 {
             return Err(Failure::PastJoin);
         }
-        let value = self.to_expr(slot.value)?;
+        let value = self.make_expr(slot.value)?;
         self.assignments.parallel.push((slot.serial, target, value));
         if self.has_operand() {
             return Ok(());
@@ -207,7 +207,7 @@ impl<'a> Machine<'a, '_> {
             value if !value.is_operand() => false,
             _ if self.has_operand() || !self.assignments.parallel.is_empty() => true,
             value => {
-                let value = self.to_expr(value)?;
+                let value = self.make_expr(value)?;
                 self.emit(Stmt::Expr(value))?;
                 false
             }

@@ -62,7 +62,7 @@ impl<'a> Machine<'a, '_> {
         let Frame { base, outer, .. } = self.frame();
         let carried = self.stack.iter().rfind(|slot| slot.value.is_operand()).copied();
         if let Some(slot) = carried {
-            let mut value = self.to_expr(slot.value)?;
+            let mut value = self.make_expr(slot.value)?;
             // A literal would be loaded outside, so this one was folded from something longer.
             if value.is_literal(self.version) {
                 value = self.expr(Expr::Boolean(Boolean::And, TRUE, value));

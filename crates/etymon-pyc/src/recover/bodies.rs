@@ -319,7 +319,7 @@ impl<'a> Machine<'a, '_> {
 
     fn into_expression(mut self) -> Result<(ExprRef<'a>, u32)> {
         if let Some(slot) = self.result {
-            return Ok((self.to_expr(slot.value)?, slot.depth));
+            return Ok((self.make_expr(slot.value)?, slot.depth));
         }
         let depth = self.graph.nodes.iter().map(|node| node.depth).max().unwrap_or(0)
             + self.trail.len() as u32;

@@ -2,7 +2,6 @@
 
 use super::{Machine, Slot, Value};
 use crate::Version;
-use crate::bytecode::Opcode;
 use crate::failure::{Failure, Result};
 use crate::print::is_identifier;
 use crate::syntax::{Collection, Definition, DefinitionKind, Expr, ExprRef};
@@ -64,28 +63,26 @@ impl<'a> Machine<'a, '_> {
     }
 
     pub(super) fn call_unpacked(&mut self, has_keywords: bool) -> Result<()> {
-        let keywords = match has_keywords.then(|| self.pop()).transpose()? {
-            None | Some(Value::Null) => None,
-            Some(keywords) => Some(self.to_expr(keywords)?),
+        let (keywords, named) = match has_keywords.then(|| self.pop()).transpose()? {
+            None | Some(Value::Null) => (None, Vec::new()),
+            Some(Value::Sealed(dict)) => (Some(dict), vec![self.expr(Expr::DoubleStarred(dict))]),
+            Some(value) => {
+                let dict = self.make_expr(value)?;
+                (Some(dict), self.keywords(dict))
+            }
         };
         if self.close_gap(1)? != 1 {
             return Err(MALFORMED);
         }
+        let is_sealed = self.is_top(|top| matches!(top, Value::Sealed(_)));
         let positional = self.pop_expr()?;
-        // In 3.8, `**{**a, **b}` differs from `**a, **b` only in the instruction that merges them.
-        let before = self.step.offset.checked_sub(2).and_then(|at| self.code.instruction_at(at));
-        let named = match keywords {
-            Some(dict) if before.is_some_and(|it| it.opcode == Opcode::BUILD_MAP_UNPACK) => {
-                vec![self.expr(Expr::DoubleStarred(dict))]
-            }
-            keywords => keywords.map_or(Vec::new(), |keywords| self.keywords(keywords)),
-        };
         let unpacks = |items: &[ExprRef]| items.iter().any(|item| item.is_unpacking());
         let is_long = |items: &[ExprRef]| {
             self.version >= Version::V3_10 && items.len() + 2 * named.len() > MOST_ARGUMENTS
         };
         // Something must keep the call from being compiled as a plain one.
-        let arguments = match (positional.tuple_items(self.arena), keywords) {
+        let arguments = match (positional.tuple_items(self.arena).filter(|_| !is_sealed), keywords)
+        {
             (Some([only]), _) if only.is_unpacking() => vec![self.expr(Expr::Starred(positional))],
             (Some(items), _) if unpacks(items) || unpacks(&named) || is_long(items) => {
                 items.to_vec()
@@ -149,7 +146,7 @@ impl<'a> Machine<'a, '_> {
                 self.push(Value::Definition(self.arena.alloc(Definition { kind, ..*class })))
             }
             (function, _) => {
-                let function = self.to_expr(function)?;
+                let function = self.make_expr(function)?;
                 self.push_expr(Expr::Call(function, arguments))
             }
         }

@@ -90,7 +90,7 @@ impl<'a> Machine<'a, '_> {
             match attribute {
                 attributes::DEFAULTS => {
                     let defaults = self
-                        .to_expr(value)
+                        .make_expr(value)
                         .map(|tuple| tuple.tuple_items(self.arena))?
                         .ok_or(MALFORMED)?;
                     let positional = parameters[..code.argument_count as usize].iter_mut();
@@ -141,7 +141,7 @@ impl<'a> Machine<'a, '_> {
     fn named_values(&mut self, value: Value<'a>) -> Result<Vec<(&'a str, ExprRef<'a>)>> {
         let whole = match value {
             Value::Helper(code) => self.evaluate(code, Purpose::Lazy, &[]),
-            value => self.to_expr(value)?,
+            value => self.make_expr(value)?,
         };
         let flat = whole
             .tuple_items(self.arena)

@@ -64,7 +64,11 @@ impl<'a> Machine<'a, '_> {
     }
 
     /// In 3.8, each run of plain items between the starred ones is a tuple or dict of its own.
-    pub(super) fn concatenate(&mut self, collection: Collection, count: u32) -> Result<()> {
+    pub(super) fn concatenate(
+        &mut self,
+        collection: Collection,
+        count: u32,
+    ) -> Result<ExprRef<'a>> {
         let parts = self.pop_exprs(count as usize)?;
         let (mut items, mut was_run) = (Vec::new(), parts.len() == 1);
         for part in parts {
@@ -85,7 +89,7 @@ impl<'a> Machine<'a, '_> {
                 None => items.push(self.expr(Expr::Starred(part))),
             }
         }
-        self.push_display(collection, &items)
+        Ok(self.expr(Expr::Display(collection, self.slice(&items))))
     }
 
     pub(super) fn add_to_display(&mut self, op: Op) -> Result<()> {
@@ -190,7 +194,7 @@ impl<'a> Machine<'a, '_> {
         let format = self.pop_format(has_format)?;
         let (value, conversion) = match self.pop()? {
             Value::Converted(value, conversion) => (value, Some(conversion)),
-            value => (self.to_expr(value)?, None),
+            value => (self.make_expr(value)?, None),
         };
         Ok(Expr::Formatted(self.slice(&[self.expr(Expr::Field { value, conversion, format })])))
     }

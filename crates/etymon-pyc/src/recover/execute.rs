@@ -91,12 +91,12 @@ impl<'a> Machine<'a, '_> {
             Op::Await => match self.pop()? {
                 manager @ Value::Manager(_) => return self.push(manager),
                 Value::Awaited(comprehension) => *comprehension,
-                value => Expr::Await(self.to_expr(value)?),
+                value => Expr::Await(self.make_expr(value)?),
             },
             Op::Yield => match self.pop()? {
                 // `(*items for ...)` yields the items of an inner loop with no target.
                 Value::Bound(_) => Expr::Yield(NONE),
-                value => Expr::Yield(self.to_expr(value)?),
+                value => Expr::Yield(self.make_expr(value)?),
             },
             Op::YieldFrom => Expr::YieldFrom(self.pop_expr()?),
             Op::Format { has_format } => self.format(has_format)?,
@@ -167,7 +167,10 @@ impl<'a> Machine<'a, '_> {
             }
             Op::Build(collection, count) => self.build(collection, count),
             Op::BuildKeyed(count) => self.build_keyed(count),
-            Op::Concatenate(collection, count) => self.concatenate(collection, count),
+            Op::Concatenate { collection, count, is_for_call } => {
+                let whole = self.concatenate(collection, count)?;
+                self.push(if is_for_call { Value::Expr(whole) } else { Value::Sealed(whole) })
+            }
             Op::Append(_) | Op::AppendPair(_) | Op::Extend(_) | Op::Update(_) => {
                 self.add_to_display(op)
             }
@@ -190,7 +193,7 @@ impl<'a> Machine<'a, '_> {
         let right = self.pop_expr()?;
         Ok(match self.pop()? {
             Value::Link(links, _) => Expr::Chain(comparison, links, right),
-            left => Expr::Compare(comparison, self.to_expr(left)?, right),
+            left => Expr::Compare(comparison, self.make_expr(left)?, right),
         })
     }
 
@@ -232,7 +235,7 @@ impl<'a> Machine<'a, '_> {
                 self.result = Some(slot);
                 NONE
             }
-            (_, value) => self.to_expr(value)?,
+            (_, value) => self.make_expr(value)?,
         };
         self.emit(Stmt::Return((!value.is_none()).then_some(value)))
     }

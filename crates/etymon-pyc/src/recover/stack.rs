@@ -13,6 +13,8 @@ pub enum Value<'a> {
     Expr(ExprRef<'a>),
     /// A display that may still grow.
     Display(Collection, Option<&'a Item<'a>>),
+    /// 3.8: a display that the source spelled out, so that a call must not take it apart.
+    Sealed(ExprRef<'a>),
     /// The start of a chained comparison, and where failing leads.
     Link(ExprRef<'a>, Pc),
     /// A second copy of an expression, or a part of one.
@@ -150,7 +152,7 @@ impl<'a> Machine<'a, '_> {
 
     pub(super) fn pop_expr(&mut self) -> Result<ExprRef<'a>> {
         let value = self.pop()?;
-        self.to_expr(value)
+        self.make_expr(value)
     }
 
     /// The top `count` expressions, lowest first.
@@ -163,9 +165,9 @@ impl<'a> Machine<'a, '_> {
         Ok(exprs)
     }
 
-    pub(super) fn to_expr(&mut self, value: Value<'a>) -> Result<ExprRef<'a>> {
+    pub(super) fn make_expr(&mut self, value: Value<'a>) -> Result<ExprRef<'a>> {
         match value {
-            Value::Expr(expr) => Ok(expr),
+            Value::Expr(expr) | Value::Sealed(expr) => Ok(expr),
             Value::Display(collection, last) => {
                 Ok(self.expr(Expr::Display(collection, self.items(last))))
             }

@@ -57,11 +57,15 @@ impl<'a> Structurer<'_, 'a> {
     fn first_side(&self, id: Id, follow: Id, context: Context) -> usize {
         let node = &self.graph[id];
         let place = |side: usize| match node.next[side] {
-            next if next != follow && node.is_written[side] => (0, 0),
-            next if next != follow && self.analysis.is_before(id, next) => {
-                (1, self.graph[next].offset)
+            next if matches!(self.graph[next].kind, Kind::Statement(Stmt::Assert(..)))
+                && self.graph[next].arrivals == 1
+                && !node.is_written[1 - side] =>
+            {
+                (0, 0)
             }
-            next if next != follow => (1, u32::MAX),
+            next if next != follow && node.is_written[side] => (0, 0),
+            next if next != follow && self.jump_to(next, context).is_some() => (0, 1),
+            next if next != follow => (1, self.graph[next].offset),
             _ if self.written_jump(Flow::along(node, side), context).is_some() => (0, 0),
             _ => (2, 0),
         };
@@ -99,6 +103,15 @@ impl<'a> Structurer<'_, 'a> {
             && failed == FALSE
         {
             self.out.push(Stmt::Assert(graph.facing(test, 1 - side), message));
+            return Ok(second);
+        }
+        // The other arm is only a jump, and this one can run on into it.
+        if let [rest @ .., last] = body
+            && !rest.is_empty()
+            && graph[id].next[1 - side] != follow
+            && self.jump_to(graph[id].next[1 - side], context) == Some(*last)
+        {
+            self.out.push(Stmt::If(graph.facing(test, side), rest, &[]));
             return Ok(second);
         }
         let has_more = !self.arrives(graph[id].next[1 - side], follow, context);

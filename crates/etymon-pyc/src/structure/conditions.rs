@@ -118,8 +118,8 @@ impl<'a> Graph<'a> {
             self.arena.alloc(Expr::Conditional { test: self.facing(test, side), then, otherwise })
         };
         // A statement at the end of the code is copied into each arm, and keeps its line.
-        let is_one_statement =
-            level == Level::Expression || (first.line != 0 && first.line == second.line);
+        let is_one_statement = level == Level::Expression
+            || (first.line == second.line && (1..=self[id].line).contains(&first.line));
         let were_jumps = level == Level::Statement
             && first.is_written.contains(&true)
             && self[id].is_written[side];

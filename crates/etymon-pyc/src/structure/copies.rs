@@ -78,11 +78,11 @@ impl Graph<'_> {
                 else {
                     continue;
                 };
-                let is_first_arm = matches!(node.kind, Kind::Branch(_))
-                    && end.arrivals == 1
-                    && end.offset < self[node.next[1 - side]].offset;
+                let is_test = matches!(node.kind, Kind::Branch(_));
+                let is_first_arm =
+                    is_test && end.arrivals == 1 && end.offset < self[node.next[1 - side]].offset;
                 self[id].is_written[side] =
-                    is_first_arm || (node.is_written[side] && end.line != last_line);
+                    is_first_arm || (node.is_written[side] && (is_test || end.line != last_line));
             }
         }
     }

@@ -20,9 +20,10 @@ impl<'a> Structurer<'_, 'a> {
     }
 
     /// Where a scope leads when it runs off its end: to the exit that no jump can reach.
-    fn normal_exit(&self, scope: Scope, handler: Id, context: Context) -> Option<Id> {
+    fn normal_exit(&self, statement: Id, scope: Scope, context: Context) -> Option<Id> {
         let (graph, mut exits) = (self.graph, self.analysis.exits(scope));
-        let is_shared = |id: Id| self.analysis.forward_arrivals(id) > 1;
+        let handler = graph[statement].next[1];
+        let is_shared = |id: Id| self.analysis.meetings(statement).any(|it| it == id);
         let is_later =
             |id: Id| graph[id].line > graph[handler].line && scope != graph[handler].scope;
         (exits.clone().find(|&id| !self.is_jump(id, context)))
@@ -46,7 +47,7 @@ impl<'a> Structurer<'_, 'a> {
             Version::V3_8 => self.after(end).or_else(|| {
                 self.analysis.exits(scope).find(|&id| graph[id].kind == Kind::Unreachable)
             }),
-            _ => self.normal_exit(scope, node.next[1], context),
+            _ => self.normal_exit(id, scope, context),
         };
         let follow = follow.unwrap_or(NOWHERE);
         let (body, _) = self.block(Flow::along(node, 0), context.inner_scope(scope, follow))?;
@@ -63,9 +64,9 @@ impl<'a> Structurer<'_, 'a> {
         let (graph, node) = (self.graph, &self.graph[id]);
         let after_handlers = self
             .after(self.analysis.clause_end(scope + 1))
-            .or_else(|| self.normal_exit(scope + 1, node.next[1], context));
+            .or_else(|| self.normal_exit(id, scope + 1, context));
         let after_body = self.after(self.analysis.reraise(scope + 1)).or_else(|| {
-            let exit = self.normal_exit(scope, node.next[1], context)?;
+            let exit = self.normal_exit(id, scope, context)?;
             (after_handlers.is_none() || self.jump_to(exit, context).is_none()).then_some(exit)
         });
         let mut follow = after_handlers.or(after_body).unwrap_or(NOWHERE);
