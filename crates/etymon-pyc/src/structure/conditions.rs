@@ -96,6 +96,8 @@ impl<'a> Graph<'a> {
 
     fn was_apart(&self, id: Id, arm: &Node, side: usize, settled: usize) -> bool {
         let node = &self[id];
+        let offset = |side: usize| self[arm.next[side]].offset;
+        let breaks_loop = || node.is_reentered && offset(settled) > offset(1 - settled);
         let guards_assertion = || match self.get(arm.next[1 - settled]) {
             Some(Node { kind: Kind::Statement(Stmt::Assert(..)), line, arrivals: 1, .. }) => {
                 node.is_written[side] && *line > node.line
@@ -103,7 +105,7 @@ impl<'a> Graph<'a> {
             _ => false,
         };
         node.is_written[1 - side]
-            || (arm.is_written[settled] && node.is_written[side] && node.is_reentered)
+            || (arm.is_written[settled] && node.is_written[side] && breaks_loop())
             || guards_assertion()
     }
 

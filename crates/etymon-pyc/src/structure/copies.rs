@@ -1,10 +1,10 @@
 //! Undoes the compiler's copying of loop tests and of the last statements of a function.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::{Graph, Id, Kind};
 use crate::order::NOWHERE;
-use crate::syntax::Stmt;
+use crate::syntax::{NONE, Stmt};
 
 impl Graph<'_> {
     fn identity(&self) -> Vec<Id> {
@@ -55,7 +55,9 @@ impl Graph<'_> {
             let (copy, next) = (&self[id], self[id].next.map(|next| originals[next as usize]));
             let is_original = |&&top: &&Id| {
                 (self[top].scope, &self[top].kind) == (copy.scope, &copy.kind)
-                    && (0..2).all(|side| self.same_ending(self[top].next[side], next[side]))
+                    && (0..2).all(|side| {
+                        self.same_ending(originals[self[top].next[side] as usize], next[side])
+                    })
             };
             let earlier = next.iter().filter(|&&next| self[next].offset <= copy.offset);
             let candidates = earlier
@@ -68,29 +70,34 @@ impl Graph<'_> {
         self.redirect(|id| originals[id as usize])
     }
 
-    /// Corrects the hints of the edges to the end of the code, while each `return` still has its place.
-    fn note_written_returns(&mut self, order: &[Id]) {
+    /// Tells a `return` in the source from the one that the compiler adds at the end, by giving it
+    /// its `None`. The compiler's has the line of another statement, and never starts an `if`.
+    pub(super) fn mark_written_returns(&mut self, order: &[Id]) {
+        let (ends, others): (Vec<Id>, Vec<Id>) = order.iter().partition(|&&id| self.is_end(id));
+        if ends.is_empty() || !self.is_function {
+            return;
+        }
+        let lines: FxHashSet<_> = others.iter().map(|&id| self[id].line).collect();
         let last_line = order.iter().map(|&id| self[id].line).max().unwrap_or(0);
-        for &id in order {
-            let node = self[id];
-            for side in 0..2 {
-                let Some(end) = self.get(node.next[side]).filter(|_| self.is_end(node.next[side]))
-                else {
-                    continue;
-                };
-                let is_test = matches!(node.kind, Kind::Branch(_));
-                let is_first_arm =
-                    is_test && end.arrivals == 1 && end.offset < self[node.next[1 - side]].offset;
-                self[id].is_written[side] =
-                    is_first_arm || (node.is_written[side] && (is_test || end.line != last_line));
-            }
+        let has_own_line = |&id: &Id| self[id].line < last_line && !lines.contains(&self[id].line);
+        let first_arms = others
+            .iter()
+            .filter(|&&id| matches!(self[id].kind, Kind::Branch(_)))
+            .filter_map(|&id| {
+                let first = self[id].next.into_iter().min_by_key(|&arm| self[arm].offset)?;
+                (self.is_end(first)
+                    && self[first].arrivals == 1
+                    && self[first].offset > self[id].offset)
+                    .then_some(first)
+            });
+        for id in ends.into_iter().filter(has_own_line).chain(first_arms).collect::<Vec<_>>() {
+            self[id].kind = Kind::Statement(Stmt::Return(Some(NONE)));
         }
     }
 
     /// Makes one node of all the ends of the code, and of equal final statements from one line.
     /// Returns the end of the code, and the new order.
     pub(super) fn merge_endings(&mut self, order: &[Id]) -> (Id, Vec<Id>) {
-        self.note_written_returns(order);
         let end = self.add(0, u32::MAX);
         self[end].kind = Kind::Statement(Stmt::Return(None));
         let mut originals = self.identity();
@@ -117,6 +124,12 @@ impl Graph<'_> {
             if original != id && self[original].kind == node.kind {
                 originals[id as usize] = original;
                 self[original].offset = self[original].offset.max(node.offset);
+            }
+        }
+        for node in &mut self.nodes {
+            for side in 0..2 {
+                node.is_written[side] &= originals.get(node.next[side] as usize) != Some(&end)
+                    || matches!(node.kind, Kind::Branch(_));
             }
         }
         (end, self.redirect(|id| originals[id as usize]))

@@ -54,7 +54,7 @@ fn unfold<'a>(
 ) -> Result<()> {
     let (end, order) = graph.simplify(reading);
     let returns_values =
-        order.iter().any(|&id| matches!(graph[id].kind, Kind::Statement(Stmt::Return(Some(_)))));
+        order.iter().any(|&id| matches!(graph[id].kind, Kind::Statement(Stmt::Return(Some(value))) if !value.is_none()));
     let mut structurer = Structurer {
         analysis: Analysis::new(&graph, &order),
         graph: &graph,
@@ -192,7 +192,11 @@ impl<'a> Structurer<'_, 'a> {
                 Err(Failure::Unstructured("an early end outside a function"))
             }
             Kind::Statement(statement) => {
-                self.out.push(statement);
+                self.out.push(if statement == Stmt::Return(Some(NONE)) {
+                    self.return_none
+                } else {
+                    statement
+                });
                 Ok(Flow::along(node, 0))
             }
             Kind::Pass | Kind::Landing | Kind::ClauseEnd => Ok(Flow::to(node.next[0])),

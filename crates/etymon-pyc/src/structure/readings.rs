@@ -32,6 +32,7 @@ impl<'a> Graph<'a> {
         if (Version::V3_10..=Version::V3_13).contains(&self.version) && reading < Reading::Literal {
             order = self.merge_loop_tests(order);
         }
+        self.mark_written_returns(&order);
         self.fold_conditions(&order, Level::Statement);
         let (end, order) = self.merge_endings(&self.order());
         self.fold_conditions(&order, Level::Statement);

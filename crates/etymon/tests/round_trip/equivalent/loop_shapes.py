@@ -59,3 +59,15 @@ def filtered_in_with(lock, items):
         for item in items:
             if item is not None:
                 yield item
+
+
+def leaves_with_at_once(rows, lock):
+    for row in rows:
+        while True:
+            with lock:
+                break
+            log(row)
+            return 1
+        row.close()
+        row.forget()
+    raise Finished

@@ -31,3 +31,13 @@ def choose(first, second, flag):
     value = first or second
     report(value, first if flag else second, flag and not value)
     return value if flag else None
+
+
+def save(items, is_binary):
+    if not items:
+        if is_binary:
+            write(EMPTY)
+        else:
+            write(MARK)
+        return
+    write(items)

@@ -30,3 +30,11 @@ def poll(source):
 
 def squares(numbers):
     return {n: [m * m for m in range(n) if m % 2] for n in numbers if n > 0}
+
+
+def runs(text):
+    while text:
+        start_run()
+        while text.startswith("-"):
+            text = text[1:]
+    return text
