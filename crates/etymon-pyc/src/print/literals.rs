@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use num_bigint::BigUint;
 
-use super::Printer;
 use super::expressions::Precedence;
+use super::{Printer, WIDTH};
 use crate::{Constant, Float, Text, Version};
 
 /// CPython refuses decimal integers of more than 4,300 digits.
@@ -146,11 +146,20 @@ impl Printer<'_> {
         }
     }
 
+    /// A long string of several lines is written as adjacent strings, one for each.
     fn string(&mut self, text: Text) {
         let quote = self.quote_for(text.0);
-        self.put(quote);
-        self.escaped(text, quote, |_, _| false);
-        self.put(quote);
+        let quoted = |printer: &mut Self, piece: &&[u8]| {
+            printer.put(quote);
+            printer.escaped(Text(piece), quote, |_, _| false);
+            printer.put(quote);
+        };
+        if self.breaks == 0 || text.0.len() < WIDTH || !text.0.trim_ascii().contains(&b'\n') {
+            return quoted(self, &text.0);
+        }
+        self.put("(");
+        self.broken(&text.0.split_inclusive(|&byte| byte == b'\n').collect::<Vec<_>>(), "", quoted);
+        self.put(")");
     }
 
     fn bytes(&mut self, bytes: &[u8]) {

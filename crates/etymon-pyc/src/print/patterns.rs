@@ -13,7 +13,10 @@ impl<'a> Printer<'a> {
         self.indent += 1;
         for case in cases {
             self.heading("case ");
+            // Brackets for breaking a line are not allowed everywhere in a pattern.
+            let breaks = std::mem::take(&mut self.breaks);
             self.pattern(case.pattern);
+            self.breaks = breaks;
             self.optional(" if ", case.guard);
             self.suite(case.body);
         }
