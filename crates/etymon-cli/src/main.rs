@@ -10,6 +10,9 @@ use clap::{Parser, Subcommand};
 
 use batch::Tally;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Tells what a piece of code is.
 #[derive(Parser)]
 #[command(name = "etymon", version)]

@@ -12,20 +12,21 @@ pub fn reverse_postorder(
 ) -> Vec<u32> {
     let mut order = Vec::with_capacity(count);
     let mut seen = vec![false; count];
-    let mut path = Vec::with_capacity(count);
-    path.push((entry, successors(entry)));
-    seen[entry as usize] = true;
-    while let Some(&(node, [first, second])) = path.last() {
-        match [second, first].into_iter().find(|&next| seen.get(next as usize) == Some(&false)) {
-            Some(next) => {
-                seen[next as usize] = true;
-                path.push((next, successors(next)));
-            }
-            None => {
-                order.push(node);
-                path.pop();
-            }
+    // Each node on the way down, with the successor that is still to be tried.
+    let mut path: Vec<(u32, u32)> = Vec::with_capacity(count);
+    let mut next = entry;
+    loop {
+        while let Some(is_seen @ false) = seen.get_mut(next as usize) {
+            *is_seen = true;
+            let [first, second] = successors(next);
+            path.push((next, if second == NOWHERE { NOWHERE } else { first }));
+            next = if second == NOWHERE { first } else { second };
         }
+        while let Some((node, _)) = path.pop_if(|(_, untried)| *untried == NOWHERE) {
+            order.push(node);
+        }
+        let Some((_, untried)) = path.last_mut() else { break };
+        next = std::mem::replace(untried, NOWHERE);
     }
     order.reverse();
     order

@@ -9,10 +9,27 @@ pub fn misfits(code: &Code) -> usize {
     own_misfits(code) + code.children().map(misfits).sum::<usize>()
 }
 
-/// Whether the outermost code alone bears out the version. From 3.11, even an empty module differs
-/// from one version to the next.
+/// Whether the version is borne out without reading all of the code. From 3.11 even an empty module
+/// differs from one version to the next, and 3.10 has a line table of its own.
 pub fn is_evident(code: &Code) -> bool {
-    code.version >= Version::V3_11 && code.name == "<module>" && own_misfits(code) == 0
+    let stands_out = match code.version {
+        version if version >= Version::V3_11 => true,
+        _ if code.line_table.is_empty() => false,
+        version => version == Version::V3_10 || tells_3_8_from_3_9(code),
+    };
+    stands_out && code.name == "<module>" && own_misfits(code) == 0
+}
+
+/// Whether the code has one of the common instructions that only its own of the two versions has.
+fn tells_3_8_from_3_9(code: &Code) -> bool {
+    use Opcode::*;
+    let tells = |instruction: Instruction| match instruction.opcode {
+        COMPARE_OP => code.version == Version::V3_8 && instruction.argument > 5,
+        opcode => {
+            matches!(opcode, END_FINALLY | IS_OP | CONTAINS_OP | RERAISE | LIST_EXTEND | DICT_MERGE)
+        }
+    };
+    code.instructions().any(tells) || code.children().any(tells_3_8_from_3_9)
 }
 
 fn own_misfits(code: &Code) -> usize {
@@ -44,7 +61,7 @@ fn fits(code: &Code, instruction: &Instruction) -> bool {
         _ => instruction.target(code.version).is_some_and(|to| (to as usize) < code.bytecode.len()),
     };
     in_range
-        && has_blank_caches(code, instruction)
+        && (code.version < Version::V3_11 || has_blank_caches(code, instruction))
         && match instruction.opcode {
             Opcode::INVALID | Opcode::CACHE => false,
             // Only constants are returned from a module, and these versions have an opcode for that.

@@ -8,6 +8,9 @@ use crate::order::NOWHERE;
 use crate::syntax::Comparison;
 
 pub fn simplify(program: &mut Program) {
+    if !program.steps.iter().any(|step| matches!(step.op, Op::Branch { .. })) {
+        return;
+    }
     for pc in program.all() {
         if matches!(program[pc].op, Op::Copy(1)) {
             keep_tested_value(program, pc);

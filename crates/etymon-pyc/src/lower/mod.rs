@@ -140,7 +140,11 @@ impl<'a> Program<'a> {
     }
 
     /// `ends` remembers where each `Nop` leads, so that a long run is walked once.
+    #[inline]
     fn past_nops(&self, start: Pc, ends: &mut [Pc]) -> Pc {
+        if !matches!(self.steps.get(start as usize), Some(Step { op: Op::Nop, .. })) {
+            return start;
+        }
         const ON_PATH: Pc = NOWHERE - 1;
         let mut pc = start;
         while pc != NOWHERE && matches!(self[pc].op, Op::Nop) && ends[pc as usize] == NOWHERE {

@@ -93,7 +93,7 @@ impl<'a> Translator<'a, '_> {
             if self.program.size() as Pc == first {
                 self.emit(Op::Nop);
             }
-            if self.program[first].op != Op::Nop {
+            if !self.code.exception_table.is_empty() && self.program[first].op != Op::Nop {
                 let inside =
                     if self.program[first].op == Op::TryLine { instruction.end } else { offset };
                 self.reach_handler(inside, &mut body);

@@ -11,6 +11,17 @@ use crate::{Constant, Float, Text, Version};
 /// CPython refuses decimal integers of more than 4,300 digits.
 const MOST_DECIMAL_BITS: u64 = 14_000;
 
+/// The bytes that stand for themselves in every kind of string, unless they are its quote.
+const PLAIN: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = b' ';
+    while byte <= b'~' {
+        table[byte as usize] = !matches!(byte, b'\\' | b'{' | b'}');
+        byte += 1;
+    }
+    table
+};
+
 /// A constant as source, on one line.
 pub fn constant_text(constant: &Constant, version: Version) -> String {
     let mut printer = Printer::new(version);
@@ -199,8 +210,7 @@ impl Printer<'_> {
         mut special: impl FnMut(&mut Self, &[u8]) -> bool,
     ) {
         let mark = quote.as_bytes()[0];
-        let is_plain =
-            |byte: u8| matches!(byte, b' '..=b'~') && !b"\\{}".contains(&byte) && byte != mark;
+        let is_plain = |byte: u8| PLAIN[usize::from(byte)] && byte != mark;
         loop {
             let length = rest.iter().position(|&byte| !is_plain(byte)).unwrap_or(rest.len());
             self.put(Text(&rest[..length]).as_str().unwrap_or_default());

@@ -65,7 +65,7 @@ impl<'a> Printer<'a> {
 
     fn line_number(&mut self) -> u32 {
         let (start, line) = self.counted;
-        let lines = self.out.as_bytes()[start..].iter().filter(|&&byte| byte == b'\n').count();
+        let lines = memchr::memchr_iter(b'\n', &self.out.as_bytes()[start..]).count();
         self.counted = (self.out.len(), line + lines as u32);
         self.counted.1
     }

@@ -18,7 +18,22 @@ fn is_keyword(name: &str) -> bool {
     )
 }
 
+/// The letters, digits and underscore of ASCII, which nearly every name is made of.
+const IN_WORDS: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0u8;
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+        byte += 1;
+    }
+    table
+};
+
 pub fn is_identifier(name: &str) -> bool {
+    if name.bytes().all(|byte| IN_WORDS[usize::from(byte)]) {
+        return name.as_bytes().first().is_some_and(|first| !first.is_ascii_digit())
+            && !is_keyword(name);
+    }
     let mut characters = name.chars();
     characters.next().is_some_and(|first| first == '_' || is_xid_start(first))
         && characters.all(is_xid_continue)
