@@ -33,6 +33,8 @@ enum Command {
     Identify(commands::identify::Arguments),
     /// Remember functions with their names, for `identify`
     Index(commands::index::Arguments),
+    /// Recover the source of Python bytecode, and check it function by function
+    Decompile(commands::decompile::Arguments),
     /// Suggest a name for each function of source code
     Name(commands::name::Arguments),
     /// Print a vector for each function, file or record
@@ -62,6 +64,7 @@ fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         Command::Words(arguments) => commands::words::run(arguments),
         Command::Corpus(arguments) => commands::corpus::run(arguments),
         Command::Train(arguments) => commands::train::run(arguments),
+        Command::Decompile(arguments) => commands::decompile::run(arguments),
         Command::Eval(task) => commands::eval::run(task),
     }
 }

@@ -4,3 +4,4 @@ pub mod binaries;
 mod process;
 
 pub use binaries::{Cache, Source, read_manifest};
+pub mod python;

@@ -2,7 +2,21 @@
 //! processes.
 
 pub mod bytecode;
+pub mod container;
+mod decompile;
+pub mod equivalence;
+mod failure;
+mod lower;
+mod order;
+mod print;
+pub mod random;
+mod reach;
 mod read;
+mod recover;
+mod structure;
+mod syntax;
 
+pub use bytecode::disassemble;
+pub use decompile::{Choices, Function, Module, decompile};
 pub use read::marshal::{self, MarshalError};
 pub use read::{Code, CodeId, Constant, Float, Text, Version, flags};

@@ -4,6 +4,7 @@ mod binary;
 mod cases;
 pub mod clones;
 pub mod corpus;
+pub mod decompile;
 pub mod embed;
 pub mod eval;
 pub mod identify;
@@ -20,6 +21,5 @@ pub mod words;
 
 pub use binary::{Address, Place};
 pub use etymon_core::progress::{Progress, Silent};
-
 pub use etymon_core::{About, Error, Result, text};
 pub use models::Models;
