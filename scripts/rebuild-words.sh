@@ -39,7 +39,8 @@ done
 
 # One thread, so that the result is the same every time.
 "$etymon" train word2vec "$work/corpus.txt" -o "$work/words.safetensors" --threads 1 \
-    --architecture cbow --dim 64 --max-words 7000 --epochs 10 --credits "$work/credits.txt"
+    --architecture cbow --dim 64 --max-words 7500 --window 3 --learning-rate 0.05 --epochs 10 \
+    --credits "$work/credits.txt"
 "$etymon" eval analogies --vectors "$work/words.safetensors"
 echo "If these figures are better than those in docs/words.md, ship the file:"
 echo "  cp '$work/words.safetensors' crates/etymon/assets/"

@@ -13,7 +13,7 @@ use crate::options::Format;
 
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  etymon words similar malloc\n  etymon words analogy rax eax rbx\n  \
+    after_help = "Examples:\n  etymon words similar malloc\n  etymon words analogy jg ja jl\n  \
                         etymon words plot --pair rax eax --pair rbx ebx -o registers.svg"
 )]
 pub struct Arguments {

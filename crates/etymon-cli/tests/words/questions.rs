@@ -9,8 +9,8 @@ fn the_shipped_model_knows_assembly_and_c() {
     let best = |question: &str| {
         bench.documents(&format!("words {question}"))[0]["neighbours"][0]["word"].clone()
     };
-    assert_eq!(best("analogy rax eax rbx"), "ebx");
-    assert_eq!(best("analogy x y width"), "height");
+    assert_eq!(best("analogy jg ja jl"), "jb");
+    assert_eq!(best("analogy malloc free fopen"), "fclose");
     assert!(bench.run("words info").out.contains("(MIT)"));
     let report = &bench.documents("eval analogies")[0];
     let [value, baseline] =

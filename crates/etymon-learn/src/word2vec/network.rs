@@ -72,10 +72,12 @@ impl Network {
     pub fn new(words: usize, dimensions: usize, rng: &mut Rng) -> Result<Self, TryReserveError> {
         let width = dimensions.div_ceil(LANES);
         let mut inputs = Table::zeros(words, width)?;
+        // Wider than the usual `1 / dimensions`, with which the first steps are too small to count.
+        let spread = (dimensions as f32).sqrt().recip();
         for row in inputs.blocks.chunks_mut(width) {
             let numbers =
                 row.iter_mut().flat_map(|block| &mut block.0.get_mut().0).take(dimensions);
-            numbers.for_each(|number| *number = (2.0 * rng.f32() - 1.0) / dimensions as f32);
+            numbers.for_each(|number| *number = (rng.f32() - 0.5) * spread);
         }
         let mut curve = from_fn(|point| {
             let score = ((point as f32 + 0.5) / CURVE_POINTS as f32 * 2.0 - 1.0) * LARGEST_SCORE;

@@ -46,7 +46,7 @@ fn parse(text: &str) -> Result<Vec<Section<'_>>, String> {
             }
             _ => return Err(format!("line {number}: is not `: SECTION`, two words or four")),
         }
-        if earlier + section.questions.len() + section.pairs.len().pow(2) > 2 * QUESTIONS {
+        if (earlier + section.questions.len()).max(section.pairs.len().pow(2)) > QUESTIONS {
             return Err(format!(
                 "line {number}: makes more than the limit of {QUESTIONS} questions"
             ));

@@ -59,7 +59,7 @@ impl Scatter {
         let mut taken = Vec::new();
         for (point, &pixel) in self.points.iter().zip(&pixels).filter(|_| !self.hide_labels) {
             let label: String = plain(&point.label).chars().take(LABEL_LETTERS).collect();
-            if let Some(room) = find_room(pixel, label.chars().count(), &taken) {
+            if let Some(room) = find_room(pixel, label.chars().count(), &taken, &pixels) {
                 page.append(text(&label, [room.left, room.top + FONT_SIZE - 2.0]));
                 taken.push(room);
             }
@@ -75,18 +75,23 @@ struct Room {
     width: f64,
 }
 
-/// A place next to a point that is on the page and covers no other label.
-fn find_room([x, y]: [f64; 2], letters: usize, taken: &[Room]) -> Option<Room> {
+/// A place next to a point that is on the page, and covers no other label and the fewest dots.
+fn find_room([x, y]: [f64; 2], letters: usize, taken: &[Room], dots: &[[f64; 2]]) -> Option<Room> {
     let (width, gap) = (letters as f64 * LETTER_WIDTH, RADIUS + 2.0);
     let tops = [y - FONT_SIZE / 2.0, y - FONT_SIZE - RADIUS, y + RADIUS];
     let corners = tops.into_iter().flat_map(|top| [(x + gap, top), (x - gap - width, top)]);
-    corners.map(|(left, top)| Room { left, top, width }).find(|room| {
+    let free = corners.map(|(left, top)| Room { left, top, width }).filter(|room| {
         let overlaps = |other: &Room| {
             (room.top - other.top).abs() < FONT_SIZE
                 && room.left < other.left + other.width + gap
                 && other.left < room.left + width + gap
         };
         room.left >= 0.0 && room.left + width <= WIDTH && !taken.iter().any(overlaps)
+    });
+    free.min_by_key(|room| {
+        let across = room.left - RADIUS..room.left + width + RADIUS;
+        let down = room.top - RADIUS / 2.0..room.top + FONT_SIZE + RADIUS / 2.0;
+        dots.iter().filter(|[x, y]| across.contains(x) && down.contains(y)).count()
     })
 }
 
