@@ -76,9 +76,7 @@ def train_gensim(job: Job) -> Seconds:
     corpus = str(job.corpus)
     model.build_vocab(corpus_file=corpus)
     words = model.corpus_total_words
-    seconds = timed(
-        lambda: model.train(corpus_file=corpus, total_words=words, epochs=job.epochs)
-    )
+    seconds = timed(lambda: model.train(corpus_file=corpus, total_words=words, epochs=job.epochs))
     model.wv.save_word2vec_format(str(job.output), binary=True)
     return seconds
 
@@ -118,9 +116,7 @@ def main() -> None:
             for tool, train in (("etymon", train_etymon), ("gensim", train_gensim)):
                 seconds = train(job)
                 score = analogies(job, [options.questions] if options.questions else [])
-                speeds = (
-                    f"{millions / seconds.wall:10.2f}{millions / seconds.cpu:10.2f}"
-                )
+                speeds = f"{millions / seconds.wall:10.2f}{millions / seconds.cpu:10.2f}"
                 print(f"{architecture:9}{tool:8}{speeds}  {score}", flush=True)
 
 

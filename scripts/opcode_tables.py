@@ -70,7 +70,9 @@ def ask(python: str) -> Description:
 
 
 def table(description: Description) -> str:
-    rows = "".join(f"({n}, {name}, {kind}, {caches}),\n" for n, name, kind, caches in description.rows)
+    rows = "".join(
+        f"({n}, {name}, {kind}, {caches}),\n" for n, name, kind, caches in description.rows
+    )
     return (
         f"{HEADER}use super::Opcode::*;\nuse crate::bytecode::table::{{Operand::*, Table}};\n\n"
         f"pub static TABLE: Table = Table::new({description.minor}, {description.magic}, "

@@ -6,11 +6,12 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, Subcommand};
 use etymon::corpus::binaries::{self, Options, Summary};
 use etymon::text::printable;
 
 use crate::batch::{Tally, write_json_line};
+use crate::options::Format;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -52,12 +53,6 @@ struct Binaries {
     time_limit: u32,
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Table,
-    Json,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {

@@ -1,4 +1,4 @@
-//! Every bound on what an input can ask for. `docs/limits.md` lists them for users.
+//! Every bound on what an input can ask for. The page of each job lists them for users.
 
 pub mod binary;
 pub mod clones;

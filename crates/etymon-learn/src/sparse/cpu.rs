@@ -5,9 +5,8 @@ use burn::tensor::{TensorData, TensorMetadata};
 use multiversion::multiversion;
 
 use super::{Places, Sparse};
+use crate::dense::dot;
 use crate::device::Cpu;
-
-const LANES: usize = 16;
 
 impl Sparse for Cpu {
     fn product(
@@ -70,23 +69,15 @@ fn accumulate(
     }
 }
 
-#[multiversion(targets = "simd")]
 fn dots(rows: &[i32], columns: &[i32], left: &[f32], right: &[f32], width: usize) -> Vec<f32> {
-    let mut out = vec![0.0; rows.len()];
-    for ((dot, &row), &column) in out.iter_mut().zip(rows).zip(columns) {
-        let (a, a_rest) = left[row as usize * width..][..width].as_chunks::<LANES>();
-        let (b, b_rest) = right[column as usize * width..][..width].as_chunks::<LANES>();
-        *dot = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
-        if !a.is_empty() {
-            // Separate sums, since the compiler may not reorder one.
-            let mut sums = [0.0; LANES];
-            for (a, b) in a.iter().zip(b) {
-                for lane in 0..LANES {
-                    sums[lane] += a[lane] * b[lane];
-                }
-            }
-            *dot += sums.iter().sum::<f32>();
-        }
+    let places = rows
+        .iter()
+        .zip(columns)
+        .map(|(&row, &column)| (row as usize * width, column as usize * width));
+    match width {
+        1 => places.map(|(row, column)| left[row] * right[column]).collect(),
+        _ => places
+            .map(|(row, column)| dot(&left[row..][..width], &right[column..][..width]))
+            .collect(),
     }
-    out
 }

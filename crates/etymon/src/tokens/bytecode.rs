@@ -6,22 +6,16 @@ use std::path::Path;
 use etymon_core::limits::words::TEXT_BYTES;
 use etymon_core::{About, Result, files};
 use etymon_pyc::bytecode::{Instruction, Operand};
-use etymon_pyc::{Code, Constant, Version, marshal};
+use etymon_pyc::container::read_bytecode;
+use etymon_pyc::{Code, Constant};
 use serde_json::json;
 
 use super::Sentence;
 
-const HEADER_BYTES: usize = 16;
-
 /// One for each code object.
 pub fn sentences(path: &Path) -> Result<Vec<Sentence>> {
     let bytes = files::read(path, TEXT_BYTES)?;
-    let version =
-        bytes.first_chunk().and_then(|&magic| Version::from_magic(u16::from_le_bytes(magic)));
-    let (version, data) = (version.zip(bytes.get(HEADER_BYTES..)))
-        .ok_or("is not bytecode of a supported version of CPython")
-        .about(path)?;
-    let module = marshal::read_code(data, version).about(path)?;
+    let module = read_bytecode(&bytes, None).about(path)?.code;
 
     let (mut sentences, mut pending) = (Vec::new(), vec![&module]);
     while let Some(code) = pending.pop() {
