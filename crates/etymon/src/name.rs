@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use etymon_core::limits::binary::SIDE_FILE_BYTES;
-use etymon_core::outline::Outline;
+use etymon_core::outline::{HIDDEN_NAME, Outline};
 use etymon_core::{About, Error, Result, files};
 use etymon_learn::code2vec::{Code2Vec, DIMENSIONS, Prediction};
 use etymon_source::path_between;
@@ -151,9 +151,9 @@ fn named(function: Function, outline: &Outline, prediction: Prediction, options:
     let paths = prediction.attention.iter().take(options.paths).filter_map(|&(leaves, share)| {
         let [from, to] = leaves.map(|leaf| function.span.token_of(&outline.leaves[leaf]));
         let through = path_between(from?, to?);
-        let [from, to] = [from?, to?].map(|token| End {
-            token: token.text().chars().take(SHOWN_CHARACTERS).collect(),
-            line: token.line(),
+        let [from, to] = [from?, to?].map(|token| {
+            let seen = if token.text() == function.name { HIDDEN_NAME } else { token.text() };
+            End { token: seen.chars().take(SHOWN_CHARACTERS).collect(), line: token.line() }
         });
         Some(AttendedPath { attention: rounded(share), from, through, to })
     });
