@@ -45,7 +45,7 @@ fn folder_with(files: &[(impl AsRef<Path>, impl AsRef<[u8]>)]) -> TempDir {
 #[test]
 fn the_shipped_model_names_plain_functions_in_each_language() {
     let folder = folder_with(&[
-        ("a.c", SWAP),
+        ("a.c", "int f(int argc, char **argv) { puts(argv[1]); return 0; }"),
         ("b.cpp", "void Widget::f(int width) { m_width = width; }"),
         ("C.java", "class C {\n  int f() { return this.zorbleCount; }\n}"),
         ("d.py", "def f(self, a, b):\n    self.a = a\n    self.b = b\n"),
@@ -54,7 +54,7 @@ fn the_shipped_model_names_plain_functions_in_each_language() {
     assert_eq!(named.code, 0, "{}", named.errors);
     assert_eq!(named.column("/line"), json!([1, 1, 2, 1]));
     let best = named.column("/suggestions/0/name");
-    assert_eq!(best, json!(["swap", "set_width", "getZorbleCount", "__init__"]));
+    assert_eq!(best, json!(["main", "set_width", "getZorbleCount", "__init__"]));
     for line in named.lines() {
         let suggestions = line["suggestions"].as_array().unwrap().iter();
         let chances = Vec::from_iter(suggestions.map(|it| it["probability"].as_f64().unwrap()));

@@ -23,7 +23,7 @@ pub fn parse(language: Language, text: &str) -> Result<Tree, ParseError> {
     if text.len() as u64 > TEXT_BYTES {
         return Err(ParseError::TooLarge);
     }
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
     let grammar = language.grammar();
     let mut parser = Parser::new();
     parser.set_language(&grammar.parser_tables).expect("the grammars suit this tree-sitter");

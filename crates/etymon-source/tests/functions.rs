@@ -64,7 +64,8 @@ fn a_syntax_error_costs_no_other_function() {
 #[test]
 fn tokens_leave_out_comments_and_keep_strings_whole() {
     let plain = "int f() { /* no */\n  puts(\"a b\\n\"); // no\n}\n";
-    for text in [plain.to_owned(), format!("\u{feff}{}", plain.replace('\n', "\r\n"))] {
+    let windows = format!("\u{feff}{}", plain.replace('\n', "\r\n"));
+    for text in [plain.to_owned(), windows, plain.replace('\n', "\r")] {
         let tree = parse(C, &text).unwrap();
         let tokens = Vec::from_iter(tree.whole().tokens().map(|token| token.text()));
         assert_eq!(tokens, ["int", "f", "(", ")", "{", "puts", "(", "\"a b\\n\"", ")", ";", "}"]);
