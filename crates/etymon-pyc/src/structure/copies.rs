@@ -70,6 +70,10 @@ impl Graph<'_> {
         self.redirect(|id| originals[id as usize])
     }
 
+    pub(super) fn returns_values(&self, order: &[Id]) -> bool {
+        order.iter().any(|&id| matches!(self[id].kind, Kind::Statement(Stmt::Return(Some(value))) if !value.is_none()))
+    }
+
     /// Tells a `return` in the source from the one that the compiler adds at the end, by giving it
     /// its `None`. The compiler's has the line of another statement, and never starts an `if`.
     pub(super) fn mark_written_returns(&mut self, order: &[Id]) {
@@ -78,8 +82,13 @@ impl Graph<'_> {
             return;
         }
         let lines: FxHashSet<_> = others.iter().map(|&id| self[id].line).collect();
+        let returns_values = self.returns_values(order);
         let last_line = order.iter().map(|&id| self[id].line).max().unwrap_or(0);
-        let has_own_line = |&id: &Id| self[id].line < last_line && !lines.contains(&self[id].line);
+        let has_own_line = |&id: &Id| {
+            self[id].line != 0
+                && (self[id].line < last_line || returns_values)
+                && !lines.contains(&self[id].line)
+        };
         let first_arms = others
             .iter()
             .filter(|&&id| matches!(self[id].kind, Kind::Branch(_)))

@@ -168,7 +168,8 @@ impl<'a> Structurer<'_, 'a> {
                     || matches!(graph[id].kind, Kind::Reraise | Kind::ClauseEnd | Kind::Catch(_)));
             if is_reached_only_from_body && is_inside && !ends_scope {
                 // From 3.12, code that only a suppressed exception leads to is moved to the end.
-                let follows_with = matches!(graph[from].kind, Kind::With { .. }) && graph[from].next[1] == id;
+                let follows_with =
+                    matches!(graph[from].kind, Kind::With { .. }) && graph[from].next[1] == id;
                 let place = if follows_with && !graph[head].is_reentered { from } else { id };
                 let position = (graph[id].scope == scope).then(|| self.position(place));
                 frontier.candidates.push(Reverse((position, id)));

@@ -53,14 +53,12 @@ fn unfold<'a>(
     out: &mut Vec<Stmt<'a>>,
 ) -> Result<()> {
     let (end, order) = graph.simplify(reading);
-    let returns_values =
-        order.iter().any(|&id| matches!(graph[id].kind, Kind::Statement(Stmt::Return(Some(value))) if !value.is_none()));
     let mut structurer = Structurer {
         analysis: Analysis::new(&graph, &order),
         graph: &graph,
         budget,
         out,
-        return_none: Stmt::Return(returns_values.then_some(NONE)),
+        return_none: Stmt::Return(graph.returns_values(&order).then_some(NONE)),
         tries_idle_loops: reading > Reading::WithLines,
         is_in_history: vec![false; graph.nodes.len()],
         history: Vec::with_capacity(order.len()),
@@ -70,7 +68,9 @@ fn unfold<'a>(
     };
     let context =
         Context { follow: end, scope: 0, innermost: None, indentation, depth: 0, is_else: false };
-    structurer.sequence(Flow::to(graph.entry), context).map(drop)
+    structurer.sequence(Flow::to(graph.entry), context)?;
+    out.pop_if(|last| *last == Stmt::Return(None));
+    Ok(())
 }
 
 struct Structurer<'g, 'a> {
