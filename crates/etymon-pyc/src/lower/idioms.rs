@@ -62,7 +62,9 @@ fn keep_tested_value(program: &mut Program, copy: Pc) {
     let onward = if falls_if_true { &mut test.next } else { &mut test.other };
     if program[*onward].op == Op::Pop {
         *onward = program[*onward].next;
-        program[copy] = Step { op: Op::Branch { keeps: Some(!falls_if_true) }, ..test };
+        let (op, is_grouped) =
+            (Op::Branch { keeps: Some(!falls_if_true) }, program[copy].is_grouped);
+        program[copy] = Step { op, is_grouped, ..test };
     }
 }
 

@@ -32,6 +32,8 @@ pub struct Step<'a> {
     pub line: u32,
     /// For `next` and `other`: whether the edge falls into code from a later line.
     pub falls_to_new_line: [bool; 2],
+    /// From 3.14, a test loses its handler if it is inside the parentheses of `(a or b) or c`.
+    pub is_grouped: bool,
     /// Whether more than one edge leads here.
     pub is_join: bool,
 }

@@ -77,6 +77,7 @@ impl<'a> Translator<'a, '_> {
             offset,
             line,
             falls_to_new_line,
+            is_grouped: op == Op::Copy(1) && self.is_hole(offset),
             is_join: false,
         });
     }
@@ -138,6 +139,14 @@ impl<'a> Translator<'a, '_> {
         }
         let line = self.program[from].line;
         line != 0 && self.lines.get(offset as usize / 2).is_some_and(|&later| later > line)
+    }
+
+    /// Whether an instruction has no handler although the one before it has.
+    fn is_hole(&self, offset: u32) -> bool {
+        let has_handler = |offset| self.regions.handler_at(offset).is_some();
+        self.code.version >= Version::V3_14
+            && !has_handler(offset)
+            && has_handler(offset.wrapping_sub(2))
     }
 
     fn step_at(&self, offset: u32) -> Result<Pc> {

@@ -205,6 +205,7 @@ impl<'a> Printer<'a> {
                 self.expression(left, own);
                 self.prefixed(if operator == Boolean::And { " and " } else { " or " }, right, own);
             }
+            Expr::Group(inner) => self.expression(inner, Precedence::Atom),
             Expr::Compare(operator, left, right) => {
                 self.expression(left, Precedence::BitOr);
                 self.prefixed(comparison(operator), right, Precedence::BitOr);

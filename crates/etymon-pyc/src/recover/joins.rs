@@ -26,6 +26,7 @@ impl Machine<'_, '_> {
         let test = self.pop_expr()?;
         self.note_guard(pc)?;
         let node = self.fill(Kind::Branch(test));
+        self.graph[node].is_grouped = self.step.is_grouped;
         self.floor = if self.has_operand() { self.stack.len() } else { 0 };
         for (side, target) in [self.step.next, self.step.other].into_iter().enumerate() {
             if keeps == Some(side == 0) {

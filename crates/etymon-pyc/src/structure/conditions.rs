@@ -58,7 +58,7 @@ impl<'a> Graph<'a> {
         }
         let operator = if settled == 0 { Boolean::Or } else { Boolean::And };
         let left = if settled == side { negate(self.arena, test) } else { test };
-        let whole = self.arena.alloc(Expr::Boolean(operator, left, right));
+        let whole = self.combine(operator, left, right, self[id].is_grouped);
         self.replace(
             id,
             &arm,
@@ -66,6 +66,24 @@ impl<'a> Graph<'a> {
         );
         self.drop_edge(shared);
         true
+    }
+
+    fn combine(
+        &self,
+        operator: Boolean,
+        left: ExprRef<'a>,
+        right: ExprRef<'a>,
+        is_grouped: bool,
+    ) -> ExprRef<'a> {
+        let both = |left, right| &*self.arena.alloc(Expr::Boolean(operator, left, right));
+        match *right {
+            Expr::Boolean(same, &Expr::Group(next) | next, rest)
+                if is_grouped && same == operator =>
+            {
+                both(self.arena.alloc(Expr::Group(both(left, next))), rest)
+            }
+            _ => both(left, right),
+        }
     }
 
     /// A test whose sides lead to one place is what the compiler leaves of `test or True`.
@@ -166,6 +184,7 @@ impl<'a> Graph<'a> {
     fn replace(&mut self, id: Id, last: &Node, kind: Kind<'a>) {
         let node = &mut self[id];
         (node.kind, node.next, node.is_written) = (kind, last.next, last.is_written);
+        node.is_grouped = last.is_grouped;
         node.depth = node.depth.max(last.depth) + 1;
         if !matches!(kind, Kind::Branch(_)) {
             node.line = last.line;

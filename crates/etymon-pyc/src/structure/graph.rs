@@ -66,6 +66,8 @@ pub struct Node<'a> {
     pub next: [Id; 2],
     /// Whether the line table suggests that an edge is a `break`, `continue` or `return` in the source.
     pub is_written: [bool; 2],
+    /// Whether its test and the next operand were in parentheses of their own.
+    pub is_grouped: bool,
     pub scope: Scope,
     pub offset: u32,
     /// 0 if it is not known.
@@ -121,6 +123,7 @@ impl<'a> Graph<'a> {
             line: 0,
             arrivals: 0,
             is_reentered: false,
+            is_grouped: false,
             depth: 0,
         };
         self.nodes.push(node);

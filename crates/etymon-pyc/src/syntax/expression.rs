@@ -18,6 +18,8 @@ pub enum Expr<'a> {
     Unary(Unary, ExprRef<'a>),
     Binary(Binary, ExprRef<'a>, ExprRef<'a>),
     Boolean(Boolean, ExprRef<'a>, ExprRef<'a>),
+    /// Parentheses that change nothing but the bytecode: `(a or b) or c`, from 3.14.
+    Group(ExprRef<'a>),
     Compare(Comparison, ExprRef<'a>, ExprRef<'a>),
     /// One more link on a `Compare` or another `Chain`.
     Chain(Comparison, ExprRef<'a>, ExprRef<'a>),

@@ -31,3 +31,8 @@ def conditional_test(a, b, c):
     while a if b else not c:
         a = step(a)
     log(a)
+
+
+def redundant_parentheses(lock, a, b, c):
+    with lock:
+        log((a or b) or c, a and (b and c) and lock, ((a and b) and c) and lock)
