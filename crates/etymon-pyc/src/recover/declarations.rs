@@ -44,6 +44,7 @@ impl<'a> Scopes<'a> {
     /// Notes the names of a body that is about to be read.
     pub fn enter(&mut self, unit: Unit<'a>, program: &Program<'a>) -> Usage<'a> {
         let (code, mut usage, mut saved) = (unit.code, Usage::default(), Vec::new());
+        usage.bound.reserve(code.variables.len());
         let is_comprehension = matches!(unit.purpose, Purpose::Comprehension | Purpose::Generator);
         for step in program.steps() {
             match step.op {

@@ -2,8 +2,7 @@
 
 use std::fmt::Write;
 
-use etymon_pyc::bytecode::Operand;
-use etymon_pyc::{Code, Function, marshal};
+use etymon_pyc::{Code, Function, disassemble, marshal};
 
 use crate::decompile::verify::Recovery;
 
@@ -65,16 +64,10 @@ fn definition(source: &str, code: &Code) -> Vec<String> {
 }
 
 fn around(code: &Code, offset: u32) -> Vec<String> {
-    let before = code.instructions().take_while(|instruction| instruction.start < offset).count();
-    let shown = code.instructions().skip(before.saturating_sub(CONTEXT)).take(2 * CONTEXT + 1);
-    shown
-        .map(|instruction| {
-            let mark = if instruction.start == offset { '>' } else { ' ' };
-            let operand = match instruction.operand {
-                Operand::Unused => String::new(),
-                _ => instruction.target(code.version).unwrap_or(instruction.argument).to_string(),
-            };
-            format!("{mark} {:5} {:?} {operand}", instruction.start, instruction.opcode)
-        })
-        .collect()
+    let place = code.instructions().take_while(|instruction| instruction.start < offset).count();
+    let listing = disassemble(code);
+    // After its title, the listing has a line for each instruction.
+    let own = listing.lines().skip(1).take_while(|line| !line.is_empty()).enumerate();
+    let near = own.filter(|(index, _)| index.abs_diff(place) <= CONTEXT);
+    near.map(|(index, line)| format!("{}{line}", if index == place { '>' } else { ' ' })).collect()
 }
