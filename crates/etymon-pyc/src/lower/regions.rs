@@ -148,9 +148,12 @@ impl Bridges<'_> {
     /// The step that leads from inside `from` to `target`.
     fn between(&mut self, program: &mut Program, mut from: Body, mut target: Pc) -> Pc {
         let (mut first, mut last) = (NOWHERE, NOWHERE);
+        // Damaged code can loop from a `TryLine` straight back to it.
+        let mut skips_left = BLOCK_DEPTH;
         while target != NOWHERE {
             let to = self.bodies[target as usize];
-            if from == to && program[target].op == Op::TryLine {
+            if from == to && program[target].op == Op::TryLine && skips_left > 0 {
+                skips_left -= 1;
                 target = program[target].next;
                 continue;
             }

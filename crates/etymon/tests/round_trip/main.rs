@@ -160,3 +160,15 @@ fn a_function_that_fails_costs_only_itself() {
         assert_eq!(compare(&original, &python.compile(&module.source)).len(), 1);
     }
 }
+
+#[test]
+fn a_try_that_only_jumps_back_to_its_own_line_fails_and_does_not_hang() {
+    let code = Code {
+        version: Version::V3_12,
+        // NOP, JUMP_BACKWARD to it, and then the handler of the jump: PUSH_EXC_INFO, RERAISE.
+        bytecode: &[9, 0, 140, 2, 35, 0, 119, 0],
+        exception_table: &[0x81, 1, 2, 0],
+        ..PYTHONS[0].compile("")
+    };
+    assert!(decompile(&code, &Choices::default()).functions[0].failure.is_some());
+}
