@@ -208,7 +208,7 @@ impl<'a> Machine<'a, '_> {
                 _ => return Err(Failure::Unexpected("f-string")),
             }
         }
-        Ok(Expr::Formatted(self.slice(&parts)))
+        Ok(self.as_percent(&parts).unwrap_or_else(|| Expr::Formatted(self.slice(&parts))))
     }
 
     pub(super) fn interpolation(

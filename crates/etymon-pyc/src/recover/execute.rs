@@ -5,7 +5,7 @@ use crate::failure::{Failure, Result};
 use crate::lower::{Op, Pc, Place};
 use crate::order::NOWHERE;
 use crate::structure::{Kind, Node};
-use crate::syntax::{Comparison, Expr, ExprRef, FALSE, NONE, Stmt, Unary, WithItem};
+use crate::syntax::{Binary, Comparison, Expr, ExprRef, FALSE, NONE, Stmt, Unary, WithItem};
 use crate::{Constant, Version};
 
 impl<'a> Machine<'a, '_> {
@@ -85,7 +85,13 @@ impl<'a> Machine<'a, '_> {
             Op::Unary(operator) => Expr::Unary(operator, self.pop_expr()?),
             Op::Binary(operator) => {
                 let right = self.pop_expr()?;
-                Expr::Binary(operator, self.pop_expr()?, right)
+                let left = self.pop_expr()?;
+                let is_percent = operator == Binary::Remainder;
+                Expr::Binary(
+                    operator,
+                    if is_percent { self.left_of_percent(left, right) } else { left },
+                    right,
+                )
             }
             Op::Compare(comparison) => self.last_comparison(comparison)?,
             Op::Await => match self.pop()? {

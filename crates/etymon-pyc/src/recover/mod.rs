@@ -16,6 +16,7 @@ mod imports;
 mod joins;
 mod loops;
 mod patterns;
+mod percent;
 mod stack;
 
 use std::cmp::Reverse;
