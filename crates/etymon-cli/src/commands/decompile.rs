@@ -68,7 +68,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     decompiler.run(&paths, |finding| {
         let mut module = match finding {
             Finding::Module(module) => *module,
-            Finding::Note(origin, text) => return Ok(note(&origin, &text)),
+            Finding::Note(origin, text) => {
+                note(&origin, &text);
+                return Ok(());
+            }
         };
         if let Some(folder) = &mut folder {
             folder.write(&mut module);

@@ -105,13 +105,14 @@ write("looped.py", "import base64\np = b'WVE9PQ=='\nwhile more():\n    p = base6
 write("endless.py", "f = lambda x: f(f(x))\nexec(f(''))")
 write("deep.py", "exec(" + "(" * 100000 + ")" * 100001)
 write("doubling.py", "a = 'x'\n" + "a = a + a\n" * 99 + "exec(a)")
+write("long.py", "for i in range(500):\n for j in range(500):\n  %s = 1\nexec(p)" % ("x" * 10**6))
 write("quine.py", "p = b'exec(p)'\nexec(p)")"#,
     );
     for name in ["keyed.py", "looped.py", "endless.py"] {
         lab.assert_refused(name, "only running it would show");
     }
     lab.assert_refused("broken.py", "zlib data is damaged");
-    lab.assert_refused("deep.py", "is text");
+    ["deep.py", "long.py"].into_iter().for_each(|name| lab.assert_refused(name, "is text"));
     lab.assert_refused("doubling.py", "bomb");
     lab.assert_refused("quine.py", "more than 500 layers");
 }

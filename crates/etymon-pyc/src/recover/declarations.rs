@@ -49,9 +49,8 @@ impl<'a> Scopes<'a> {
         for step in program.steps() {
             match step.op {
                 Op::Store(place @ (Place::Global | Place::Cell), name) if is_comprehension => {
-                    if place == Place::Global || code.free_variables.contains(&name) {
-                        self.escaped.push((place, name));
-                    }
+                    let escapes = place == Place::Global || code.free_variables.contains(&name);
+                    self.escaped.extend(escapes.then_some((place, name)));
                 }
                 Op::Store(place, name) | Op::Delete(place, name) => usage.write(place, name),
                 Op::Load(_, "super") if code.free_variables.contains(&"__class__") => {

@@ -147,7 +147,7 @@ impl<'a> Tracer<'a> {
     /// Follows a body that may run any number of times, and forgets what it assigned.
     fn uncertain(&mut self, changed: &[String], body: &[Statement]) -> Result<Option<Value>> {
         self.layer.does_more = true;
-        self.steps += changed.len();
+
         changed.iter().for_each(|name| self.assign(name, Value::Unknown));
         let before = self.assigned.len();
         self.block(body)?;
@@ -161,7 +161,7 @@ impl<'a> Tracer<'a> {
         let module =
             DECODING_MODULES.into_iter().find(|&known| path.split('.').next() == Some(known));
         self.layer.does_more |= module.is_none();
-        self.steps += 1;
+        [name, path].into_iter().for_each(|name| self.pay_for(name));
         if name == "*" {
             self.starred.extend(module.filter(|module| !self.starred.contains(module)));
         } else {
@@ -170,12 +170,19 @@ impl<'a> Tracer<'a> {
         }
     }
 
+    /// Copying or looking up a name takes time in proportion to its length.
+    fn pay_for(&mut self, name: &str) {
+        self.steps += 1 + name.len() / 16;
+    }
+
     fn assign(&mut self, name: &str, value: Value) {
+        self.pay_for(name);
         self.assigned.push(name.to_owned());
         self.locals.as_mut().unwrap_or(&mut self.globals).insert(name.to_owned(), value);
     }
 
     fn variable(&mut self, name: &str) -> Value {
+        self.pay_for(name);
         self.layer.unread.remove(name);
         let local = self.locals.as_ref().and_then(|locals| locals.get(name));
         local.or(self.globals.get(name)).cloned().unwrap_or_else(|| {
@@ -217,6 +224,10 @@ impl<'a> Tracer<'a> {
         Ok(value)
     }
 
+    fn pay_to_read<'v>(&self, values: impl IntoIterator<Item = &'v Value>) -> Result<()> {
+        values.into_iter().try_for_each(|value| self.allowance.spend(value.size()))
+    }
+
     fn chain(&mut self, base: &Expression, mut suffixes: &[Suffix]) -> Result<Value> {
         let mut value = self.evaluate(base)?;
         while let Some(suffix) = suffixes.split_off_first() {
@@ -228,7 +239,7 @@ impl<'a> Tracer<'a> {
                 (Suffix::Attribute(name), _, Some(Suffix::Call(arguments))) => {
                     suffixes = &suffixes[1..];
                     let arguments = self.each(arguments)?;
-                    self.allowance.spend(value.size())?;
+                    self.pay_to_read(arguments.iter().chain([&value]))?;
                     calls::method(&value, name, &arguments)
                 }
                 (Suffix::Attribute(_), ..) => None,
@@ -262,7 +273,7 @@ impl<'a> Tracer<'a> {
     }
 
     fn call_own(&mut self, function: &Function, arguments: Vec<Value>) -> Result<Value> {
-        self.steps += function.parameters.len();
+        function.parameters.iter().for_each(|name| self.pay_for(name));
         let values = arguments.into_iter().chain(std::iter::repeat(Value::Unknown));
         let outer = self.locals.replace(function.parameters.iter().cloned().zip(values).collect());
         let assigned = self.assigned.len();
@@ -276,7 +287,7 @@ impl<'a> Tracer<'a> {
         let Some((first, options)) = arguments.split_first() else {
             return Ok(calls::function(name, arguments));
         };
-        self.allowance.spend(first.size())?;
+        self.pay_to_read(arguments)?;
         let codec = match (name, first) {
             ("eval", Value::Text(text))
                 if let [Statement::Evaluate(expression)] = &parse::statements(text)[..] =>

@@ -33,6 +33,9 @@ enum Value<'a> {
     Other,
 }
 
+/// Where a test fails to, and the height of the stack there.
+type Exit = (Pc, usize);
+
 pub struct Reader<'a, 'r> {
     arena: &'a Bump,
     program: &'r Program<'a>,
@@ -40,10 +43,10 @@ pub struct Reader<'a, 'r> {
     budget: &'r mut Budget,
     holes: Holes<'a>,
     stack: Vec<Value<'a>>,
-    /// Where the latest test fails to, and the height of the stack there.
-    failure: Option<(Pc, usize)>,
+    /// Of the latest test.
+    failure: Option<Exit>,
     /// For each hole that is being matched by a copy: the stack and `failure` before the copy.
-    copies: Vec<(HoleId, Vec<Value<'a>>, Option<(Pc, usize)>)>,
+    copies: Vec<(HoleId, Vec<Value<'a>>, Option<Exit>)>,
 }
 
 impl<'a, 'r> Reader<'a, 'r> {
@@ -85,7 +88,7 @@ impl<'a, 'r> Reader<'a, 'r> {
     }
 
     /// Follows a failed test through its pops, down to a height.
-    fn unwind(&self, (pc, height): (Pc, usize), wanted: usize) -> Option<Pc> {
+    fn unwind(&self, (pc, height): Exit, wanted: usize) -> Option<Pc> {
         (0..height.checked_sub(wanted)?).try_fold(pc, |pc, _| match self.program.peek(pc) {
             ([Op::Pop], after) => Some(after),
             _ => None,
