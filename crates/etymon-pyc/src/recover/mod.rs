@@ -95,6 +95,7 @@ struct Machine<'a, 'm> {
     /// The places in the trail whose value waits for the other arms of its expression.
     waiting: Vec<usize>,
     assignments: Assignments<'a>,
+    not_last_cases: FxHashSet<Pc>,
     type_parameters: Vec<Parameter<'a>>,
     deferred: Vec<Deferred<'a>>,
     /// Where the cases of `match` statements fail to.
@@ -141,6 +142,7 @@ impl<'a, 'm> Machine<'a, 'm> {
             trail: Vec::with_capacity(program.size() / 3),
             waiting: Vec::new(),
             assignments: Assignments::default(),
+            not_last_cases: FxHashSet::default(),
             type_parameters: Vec::new(),
             deferred: Vec::new(),
             case_starts: FxHashSet::default(),

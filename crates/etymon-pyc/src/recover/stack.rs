@@ -107,7 +107,8 @@ impl<'a> Machine<'a, '_> {
         }
         self.serial += 1;
         self.line = self.step.line;
-        self.stack.push(Slot { value, depth: self.depth + 1, serial: self.serial });
+        let depth = if value.is_operand() { self.depth + 1 } else { 0 };
+        self.stack.push(Slot { value, depth, serial: self.serial });
         Ok(())
     }
 

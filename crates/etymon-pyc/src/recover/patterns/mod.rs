@@ -108,7 +108,13 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn reader(&mut self) -> Reader<'a, '_> {
-        Reader::new(self.arena, self.program, self.version, &mut self.budget)
+        Reader::new(
+            self.arena,
+            self.program,
+            self.version,
+            &mut self.budget,
+            &mut self.not_last_cases,
+        )
     }
 
     fn read_case(&mut self, pc: Pc, loaded: &[ExprRef<'a>]) -> Option<Case<'a>> {

@@ -1,6 +1,7 @@
 //! Runs the steps of one pattern. Anything that no pattern compiles to gives `None`.
 
 use bumpalo::Bump;
+use rustc_hash::FxHashSet;
 
 use super::holes::{HoleId, Holes, Shape};
 use crate::failure::Budget;
@@ -41,6 +42,9 @@ pub struct Reader<'a, 'r> {
     program: &'r Program<'a>,
     version: Version,
     budget: &'r mut Budget,
+    /// The steps at which the last case is known not to start. Without this, each of many cases with
+    /// equal bodies would be tried as the first choice of an `|` of all the rest.
+    not_last: &'r mut FxHashSet<Pc>,
     holes: Holes<'a>,
     stack: Vec<Value<'a>>,
     /// Of the latest test.
@@ -55,12 +59,14 @@ impl<'a, 'r> Reader<'a, 'r> {
         program: &'r Program<'a>,
         version: Version,
         budget: &'r mut Budget,
+        not_last: &'r mut FxHashSet<Pc>,
     ) -> Self {
         Self {
             arena,
             program,
             version,
             budget,
+            not_last,
             holes: Holes::default(),
             stack: Vec::new(),
             failure: None,
@@ -70,6 +76,9 @@ impl<'a, 'r> Reader<'a, 'r> {
 
     /// `loaded` is what lies on top of the subject already.
     pub fn case(mut self, mut pc: Pc, loaded: &[ExprRef<'a>], is_last: bool) -> Option<Case<'a>> {
+        if is_last && self.not_last.contains(&pc) {
+            return None;
+        }
         if !is_last {
             let ([Op::Copy(1)], after) = self.program.peek(pc) else { return None };
             self.stack.push(Value::Other);
@@ -329,7 +338,7 @@ impl<'a, 'r> Reader<'a, 'r> {
         let place = self.copies.iter().rposition(|(copied, ..)| *copied == hole)?;
         let (_, before, earlier_failure) = self.copies.remove(place);
         let after = std::mem::take(&mut self.stack);
-        let mut has_choices = false;
+        let mut latest = None;
         while let Some(failure) = self.failure.take() {
             let start = self.unwind(failure, before.len())?;
             let ([Op::Copy(1)], mut pc) = self.program.peek(start) else {
@@ -339,7 +348,10 @@ impl<'a, 'r> Reader<'a, 'r> {
             let copy = self.holes.add(Some(hole))?;
             let Shape::Copied(choices) = self.shape(hole) else { return None };
             choices.push(copy);
-            has_choices = true;
+            // If the whole fails, it would fail from any of its choices but the latest.
+            if let (Some(earlier), [_]) = (latest.replace(start), &before[..]) {
+                self.not_last.insert(earlier);
+            }
             self.stack = [&before[..], &[Value::Hole(copy)]].concat();
             while !(self.program.walk(pc).next()?.1.op == Op::Pop && self.hole(1) == Some(hole)) {
                 pc = self.step(pc)?;
@@ -357,6 +369,6 @@ impl<'a, 'r> Reader<'a, 'r> {
         }
         self.failure = self.failure.or(earlier_failure);
         self.stack = after;
-        has_choices.then_some(())
+        latest.map(drop)
     }
 }
