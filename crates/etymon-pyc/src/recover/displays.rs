@@ -1,10 +1,11 @@
 //! Tuples, lists, sets and dicts, and f- and t-strings.
 
 use super::stack::Item;
+use super::unfolded::is_literal;
 use super::{Machine, Purpose, Value};
 use crate::failure::{Failure, Result};
 use crate::lower::Op;
-use crate::syntax::{Collection, Expr, ExprRef, Stmt, Unary};
+use crate::syntax::{Collection, Comparison, Expr, ExprRef, Stmt, Unary};
 use crate::{Constant, Version};
 
 const MALFORMED: Failure = Failure::Unexpected("display");
@@ -26,6 +27,25 @@ impl<'a> Machine<'a, '_> {
         items.iter().fold(last, |last, item| Some(self.append(last, item)))
     }
 
+    /// Adds an item that had instructions of its own.
+    fn append_loaded(&self, last: Option<&'a Item<'a>>, expr: ExprRef<'a>) -> &'a Item<'a> {
+        let is_unfolded = last.is_none_or(|last| last.is_unfolded) && is_literal(expr);
+        self.arena.alloc(Item { is_unfolded, ..Item::after(last, expr) })
+    }
+
+    pub(super) fn finish_display(
+        &self,
+        collection: Collection,
+        last: Option<&'a Item<'a>>,
+    ) -> ExprRef<'a> {
+        let items = self.items(last);
+        // From 3.9, a list or set of three or more literals is made from one constant.
+        let would_fold = self.version >= Version::V3_9
+            && last.is_some_and(|last| last.is_unfolded && last.count > 2);
+        let unfolded = would_fold.then(|| self.unfolded(items)).flatten();
+        self.expr(Expr::Display(collection, unfolded.unwrap_or(items)))
+    }
+
     pub(super) fn build(&mut self, collection: Collection, count: u32) -> Result<()> {
         match collection {
             Collection::Tuple => {
@@ -41,11 +61,25 @@ impl<'a> Machine<'a, '_> {
                 let parts = self.pop_exprs(2 * count as usize)?.as_chunks().0;
                 let pairs: Vec<_> =
                     parts.iter().map(|&[key, value]| self.expr(Expr::Pair(key, value))).collect();
-                self.push_display(collection, &pairs)
+                let is_keyed = pairs.len() > 1 && parts.iter().all(|[key, _]| is_literal(key));
+                let unfolded = is_keyed.then(|| self.unfolded(&pairs)).flatten();
+                self.push_display(collection, unfolded.unwrap_or(&pairs))
             }
             _ => {
-                let items = self.pop_exprs(count as usize)?;
-                self.push_display(collection, items)
+                let items = &*self.pop_exprs(count as usize)?;
+                let is_searched = matches!(
+                    self.program[self.step.next].op,
+                    Op::Iterate | Op::Compare(Comparison::In | Comparison::NotIn)
+                );
+                if is_searched && items.iter().all(|item| is_literal(item)) {
+                    return self.push_expr(Expr::Display(
+                        collection,
+                        self.unfolded(items).unwrap_or(items),
+                    ));
+                }
+                let last =
+                    items.iter().fold(None, |last, item| Some(self.append_loaded(last, item)));
+                self.push(Value::Display(collection, last))
             }
         }
     }
@@ -116,7 +150,7 @@ impl<'a> Machine<'a, '_> {
         };
         let last = match self.written_items(item, collection, last) {
             Some(items) => self.append_all(last, items),
-            None => Some(self.append(last, self.expr(item))),
+            None => Some(self.append_loaded(last, self.expr(item))),
         };
         let depth = self.depth + 2;
         let slot = self.slot(place)?;

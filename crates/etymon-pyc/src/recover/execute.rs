@@ -5,7 +5,7 @@ use crate::failure::{Failure, Result};
 use crate::lower::{Op, Pc, Place};
 use crate::order::NOWHERE;
 use crate::structure::{Kind, Node};
-use crate::syntax::{Binary, Comparison, Expr, ExprRef, FALSE, NONE, Stmt, Unary, WithItem};
+use crate::syntax::{Comparison, Expr, ExprRef, FALSE, NONE, Stmt, Unary, WithItem};
 use crate::{Constant, Version};
 
 impl<'a> Machine<'a, '_> {
@@ -86,12 +86,7 @@ impl<'a> Machine<'a, '_> {
             Op::Binary(operator) => {
                 let right = self.pop_expr()?;
                 let left = self.pop_expr()?;
-                let is_percent = operator == Binary::Remainder;
-                Expr::Binary(
-                    operator,
-                    if is_percent { self.left_of_percent(left, right) } else { left },
-                    right,
-                )
+                Expr::Binary(operator, self.left_operand(operator, left, right), right)
             }
             Op::Compare(comparison) => self.last_comparison(comparison)?,
             Op::Await => match self.pop()? {

@@ -18,6 +18,7 @@ mod loops;
 mod patterns;
 mod percent;
 mod stack;
+mod unfolded;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

@@ -64,6 +64,19 @@ pub struct Item<'a> {
     pub expr: ExprRef<'a>,
     pub previous: Option<&'a Item<'a>>,
     pub count: usize,
+    /// Whether it and all before it are literals that were loaded one at a time.
+    pub is_unfolded: bool,
+}
+
+impl<'a> Item<'a> {
+    pub fn after(previous: Option<&'a Self>, expr: ExprRef<'a>) -> Self {
+        Self {
+            expr,
+            previous,
+            count: previous.map_or(0, |item| item.count) + 1,
+            is_unfolded: false,
+        }
+    }
 }
 
 impl Value<'_> {
@@ -168,9 +181,7 @@ impl<'a> Machine<'a, '_> {
     pub(super) fn make_expr(&mut self, value: Value<'a>) -> Result<ExprRef<'a>> {
         match value {
             Value::Expr(expr) | Value::Sealed(expr) => Ok(expr),
-            Value::Display(collection, last) => {
-                Ok(self.expr(Expr::Display(collection, self.items(last))))
-            }
+            Value::Display(collection, last) => Ok(self.finish_display(collection, last)),
             Value::Unpacked { .. } => self.only_item(),
             // In 3.8, what looked like the start of an `assert` may be any other use of the name.
             Value::Builtin(name) => Ok(self.expr(Expr::Name(name))),
@@ -188,7 +199,7 @@ impl<'a> Machine<'a, '_> {
     }
 
     pub(super) fn append(&self, previous: Option<&'a Item<'a>>, expr: ExprRef<'a>) -> &'a Item<'a> {
-        self.arena.alloc(Item { expr, previous, count: previous.map_or(0, |item| item.count) + 1 })
+        self.arena.alloc(Item::after(previous, expr))
     }
 
     /// Oldest first.
