@@ -44,13 +44,13 @@ impl<'a> Scopes<'a> {
     /// Notes the names of a body that is about to be read.
     pub fn enter(&mut self, unit: Unit<'a>, program: &Program<'a>) -> Usage<'a> {
         let (code, mut usage, mut saved) = (unit.code, Usage::default(), Vec::new());
+        usage.bound.reserve(code.variables.len());
         let is_comprehension = matches!(unit.purpose, Purpose::Comprehension | Purpose::Generator);
         for step in program.steps() {
             match step.op {
                 Op::Store(place @ (Place::Global | Place::Cell), name) if is_comprehension => {
-                    if place == Place::Global || code.free_variables.contains(&name) {
-                        self.escaped.push((place, name));
-                    }
+                    let escapes = place == Place::Global || code.free_variables.contains(&name);
+                    self.escaped.extend(escapes.then_some((place, name)));
                 }
                 Op::Store(place, name) | Op::Delete(place, name) => usage.write(place, name),
                 Op::Load(_, "super") if code.free_variables.contains(&"__class__") => {

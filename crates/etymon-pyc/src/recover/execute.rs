@@ -85,7 +85,8 @@ impl<'a> Machine<'a, '_> {
             Op::Unary(operator) => Expr::Unary(operator, self.pop_expr()?),
             Op::Binary(operator) => {
                 let right = self.pop_expr()?;
-                Expr::Binary(operator, self.pop_expr()?, right)
+                let left = self.pop_expr()?;
+                Expr::Binary(operator, self.left_operand(operator, left, right), right)
             }
             Op::Compare(comparison) => self.last_comparison(comparison)?,
             Op::Await => match self.pop()? {

@@ -1,6 +1,7 @@
 //! Runs the steps of one pattern. Anything that no pattern compiles to gives `None`.
 
 use bumpalo::Bump;
+use rustc_hash::FxHashSet;
 
 use super::holes::{HoleId, Holes, Shape};
 use crate::failure::Budget;
@@ -33,17 +34,23 @@ enum Value<'a> {
     Other,
 }
 
+/// Where a test fails to, and the height of the stack there.
+type Exit = (Pc, usize);
+
 pub struct Reader<'a, 'r> {
     arena: &'a Bump,
     program: &'r Program<'a>,
     version: Version,
     budget: &'r mut Budget,
+    /// The steps at which the last case is known not to start. Without this, each of many cases with
+    /// equal bodies would be tried as the first choice of an `|` of all the rest.
+    not_last: &'r mut FxHashSet<Pc>,
     holes: Holes<'a>,
     stack: Vec<Value<'a>>,
-    /// Where the latest test fails to, and the height of the stack there.
-    failure: Option<(Pc, usize)>,
+    /// Of the latest test.
+    failure: Option<Exit>,
     /// For each hole that is being matched by a copy: the stack and `failure` before the copy.
-    copies: Vec<(HoleId, Vec<Value<'a>>, Option<(Pc, usize)>)>,
+    copies: Vec<(HoleId, Vec<Value<'a>>, Option<Exit>)>,
 }
 
 impl<'a, 'r> Reader<'a, 'r> {
@@ -52,12 +59,14 @@ impl<'a, 'r> Reader<'a, 'r> {
         program: &'r Program<'a>,
         version: Version,
         budget: &'r mut Budget,
+        not_last: &'r mut FxHashSet<Pc>,
     ) -> Self {
         Self {
             arena,
             program,
             version,
             budget,
+            not_last,
             holes: Holes::default(),
             stack: Vec::new(),
             failure: None,
@@ -67,6 +76,9 @@ impl<'a, 'r> Reader<'a, 'r> {
 
     /// `loaded` is what lies on top of the subject already.
     pub fn case(mut self, mut pc: Pc, loaded: &[ExprRef<'a>], is_last: bool) -> Option<Case<'a>> {
+        if is_last && self.not_last.contains(&pc) {
+            return None;
+        }
         if !is_last {
             let ([Op::Copy(1)], after) = self.program.peek(pc) else { return None };
             self.stack.push(Value::Other);
@@ -85,7 +97,7 @@ impl<'a, 'r> Reader<'a, 'r> {
     }
 
     /// Follows a failed test through its pops, down to a height.
-    fn unwind(&self, (pc, height): (Pc, usize), wanted: usize) -> Option<Pc> {
+    fn unwind(&self, (pc, height): Exit, wanted: usize) -> Option<Pc> {
         (0..height.checked_sub(wanted)?).try_fold(pc, |pc, _| match self.program.peek(pc) {
             ([Op::Pop], after) => Some(after),
             _ => None,
@@ -326,7 +338,7 @@ impl<'a, 'r> Reader<'a, 'r> {
         let place = self.copies.iter().rposition(|(copied, ..)| *copied == hole)?;
         let (_, before, earlier_failure) = self.copies.remove(place);
         let after = std::mem::take(&mut self.stack);
-        let mut has_choices = false;
+        let mut latest = None;
         while let Some(failure) = self.failure.take() {
             let start = self.unwind(failure, before.len())?;
             let ([Op::Copy(1)], mut pc) = self.program.peek(start) else {
@@ -336,7 +348,10 @@ impl<'a, 'r> Reader<'a, 'r> {
             let copy = self.holes.add(Some(hole))?;
             let Shape::Copied(choices) = self.shape(hole) else { return None };
             choices.push(copy);
-            has_choices = true;
+            // If the whole fails, it would fail from any of its choices but the latest.
+            if let (Some(earlier), [_]) = (latest.replace(start), &before[..]) {
+                self.not_last.insert(earlier);
+            }
             self.stack = [&before[..], &[Value::Hole(copy)]].concat();
             while !(self.program.walk(pc).next()?.1.op == Op::Pop && self.hole(1) == Some(hole)) {
                 pc = self.step(pc)?;
@@ -354,6 +369,6 @@ impl<'a, 'r> Reader<'a, 'r> {
         }
         self.failure = self.failure.or(earlier_failure);
         self.stack = after;
-        has_choices.then_some(())
+        latest.map(drop)
     }
 }
