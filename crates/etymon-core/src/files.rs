@@ -40,6 +40,9 @@ pub type Unfinished = tempfile::NamedTempFile;
 
 /// `write_atomically` for what is too large to hold in memory.
 pub fn begin(path: &Path) -> Result<Unfinished> {
+    if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+        return Err(Error::new(path, "exists, and is not a regular file"));
+    }
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)] // The default of 0600 would ignore the user's umask.

@@ -2,6 +2,7 @@
 
 pub mod clones;
 pub mod corpus;
+pub mod decompile;
 pub mod embed;
 pub mod eval;
 pub mod identify;

@@ -3,5 +3,6 @@
 pub mod binary;
 pub mod clones;
 pub mod python;
+pub mod python_input;
 pub mod source;
 pub mod words;

@@ -1,7 +1,8 @@
-//! Measures the models on the validation packages of a corpus, each beside a plain baseline.
+//! Measures each job on inputs whose right answers are known, and each model beside a baseline.
 
 mod analogies;
 mod clones;
+pub mod decompile;
 mod names;
 mod naming;
 mod outside_vectors;

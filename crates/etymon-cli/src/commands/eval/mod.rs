@@ -3,6 +3,7 @@
 mod analogies;
 mod binaries;
 mod clones;
+mod decompile;
 mod names;
 
 use crate::batch::Tally;
@@ -19,6 +20,8 @@ pub enum Task {
     Identify(binaries::Identify),
     /// Sub-token precision, recall and F1 of `name`, against the names that the functions have
     Names(names::Names),
+    /// Decompile many modules, check each, and sort the failures by cause
+    Decompile(decompile::Arguments),
 }
 
 pub fn run(task: Task) -> anyhow::Result<Tally> {
@@ -28,5 +31,6 @@ pub fn run(task: Task) -> anyhow::Result<Tally> {
         Task::Functions(arguments) => binaries::functions(arguments),
         Task::Identify(arguments) => binaries::identify(arguments),
         Task::Names(arguments) => names::run(arguments),
+        Task::Decompile(arguments) => decompile::run(arguments),
     }
 }
