@@ -4,12 +4,25 @@ use serde_json::{Value, json};
 
 use crate::{bench, lines};
 
+const AUTOENCODER_RECIPE: &str = r#"
+    vocabulary = 200
+    ngrams = 1
+    weighting = "tf-idf"
+    hidden = []
+    dimensions = 16
+    schedule = { steps = 60, batch = 16, learning_rate = 0.01, weight_decay = 0.0, validate_every = 60 }
+"#;
+
 fn vector(line: &Value) -> Vec<f32> {
     serde_json::from_value(line["vector"].clone()).unwrap()
 }
 
-fn cosine(a: &Value, b: &Value) -> f32 {
+fn dot(a: &Value, b: &Value) -> f32 {
     vector(a).iter().zip(vector(b)).map(|(a, b)| a * b).sum()
+}
+
+fn cosine(a: &Value, b: &Value) -> f32 {
+    dot(a, b) / (dot(a, a) * dot(b, b)).sqrt()
 }
 
 #[test]
@@ -17,7 +30,7 @@ fn an_edited_copy_is_nearest_to_its_original_in_every_language() {
     let bench = bench();
     let originals = bench.documents("embed original");
     let nearest = |copy: &Value| {
-        assert!((cosine(copy, copy) - 1.0).abs() < 1e-3);
+        assert!((dot(copy, copy) - 1.0).abs() < 1e-3);
         let best = originals.iter().max_by(|a, b| cosine(a, copy).total_cmp(&cosine(b, copy)));
         json!([copy["name"], best.unwrap()["name"], best.unwrap()["line"]])
     };
@@ -138,4 +151,21 @@ fn survives_deep_and_broken_code() {
         lines(["c", "cpp", "java", "python"].repeat(25).into_iter().map(damaged)),
     );
     assert_eq!(bench.documents("embed deep.c long.py damaged.jsonl").len(), 102);
+}
+
+#[test]
+fn every_kind_of_model_puts_a_copy_nearer_than_other_code() {
+    let bench = bench();
+    bench.write("corpus.txt", bench.run("corpus tokens original fork").out.repeat(4));
+    bench.write("recipe.toml", AUTOENCODER_RECIPE);
+    bench.documents("train autoencoder corpus.txt -o models --recipe recipe.toml");
+    bench.write("words.txt", "3 2\nwhile 1 0\ncalloc 1 0.5\nfprintf 0 1\n");
+    for model in ["code2vec", "word2vec", "words.txt", "models/autoencoder.safetensors", "tfidf"] {
+        let found = bench.documents(&format!("embed original/table.c fork/map.c --model {model}"));
+        let [grow, print, _, _, reserve] = &found[..] else { panic!("{model}: {found:?}") };
+        assert!(cosine(grow, reserve) > cosine(print, reserve), "{model}");
+        let whole = bench.documents(&format!("embed original --per file --model {model}"));
+        assert_eq!(whole.len(), 4, "{model}");
+        assert!(whole.iter().all(|line| line["name"].is_null() && !vector(line).is_empty()));
+    }
 }
