@@ -5,9 +5,12 @@ use std::process::Command;
 use serde_json::Value;
 
 /// A dependency, and the only crates that may have it.
-const RESERVED: [(&str, &[&str]); 9] = [
+const RESERVED: [(&str, &[&str]); 12] = [
     ("burn", &["etymon-learn"]),
     ("iced-x86", &["etymon-binary"]),
+    ("tree-sitter", &["etymon-source"]),
+    ("etymon-pyc", &["etymon"]),
+    ("etymon-source", &["etymon"]),
     ("clap", &["etymon-cli"]),
     ("indicatif", &["etymon-cli"]),
     ("etymon", &["etymon-cli"]),

@@ -31,10 +31,12 @@ impl Piece {
     pub fn sweep(image: &Image, range: Range<u64>) -> Self {
         let mut piece = Self { range, ..Self::default() };
         let mut runs_on = false;
+        let mut first_turn = None;
         for step in Steps::new(image, &piece.range.clone()) {
             piece.references.extend(step.reference);
             piece.opens_frame |= step.address == piece.range.start
                 && matches!(step.role, Role::GrowsFrame | Role::Landing);
+            first_turn = first_turn.or((step.flow != Flow::Next).then_some(step.flow));
             piece.work += u32::from(step.role == Role::Work);
             match step.flow {
                 Flow::Call(Some(target)) => piece.calls.push(target),
@@ -48,7 +50,8 @@ impl Piece {
                 runs_on = matches!(step.flow, Flow::Next | Flow::Branch(..));
             }
         }
-        piece.returns |= runs_on;
+        // What follows a trap that cannot be avoided is never reached.
+        piece.returns = (piece.returns || runs_on) && first_turn != Some(Flow::Trap);
         sort_and_dedup(&mut piece.calls);
         sort_and_dedup(&mut piece.exits);
         sort_and_dedup(&mut piece.references);

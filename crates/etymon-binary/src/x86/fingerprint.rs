@@ -84,11 +84,14 @@ fn may_take_address(instruction: &Instruction, step: &Step) -> bool {
         _ if step.reference.is_some() => {
             matches!(instruction.memory_base(), Register::None | Register::RIP)
         }
+        // Where programs are usually linked, a number cannot be told from an address.
+        Code::Mov_r32_imm32 | Code::Mov_rm64_imm32 if (0x40_0000..0x100_0000).contains(&number) => {
+            true
+        }
         // A weak symbol that is missing, or the offset of a thread-local variable.
         Code::Mov_rm64_imm32 => (-0x100_0000..=0).contains(&number) && number % 4 == 0,
         Code::Cmp_rm64_imm32 | Code::Add_rm64_imm32 => (-0x80..=0).contains(&number),
-        // Where programs are usually linked, a number cannot be told from an address.
-        Code::Mov_r32_imm32 => number == 0 || (0x40_0000..0x100_0000).contains(&number),
+        Code::Mov_r32_imm32 => number == 0,
         _ => false,
     }
 }

@@ -18,6 +18,10 @@ fn the_c_library_of_a_static_program_is_named_and_its_own_code_is_not() {
         );
         assert_eq!(document["libraries"][0]["name"], library);
         assert_eq!(document["file"]["sha256"], bench.shell("sha256sum program.stripped")[..64]);
+        assert!(
+            functions(&document).iter().all(|function| function["modified"].is_null()),
+            "{library}"
+        );
         let own = functions(&document)
             .iter()
             .find(|function| address(function) == address_of(&truth, "machine_run"));

@@ -123,6 +123,7 @@ impl Marker {
                 .into_iter()
                 .for_each(|library| libraries.entry(library).or_default().push(outcome));
         }
+        libraries.retain(|_, outcomes| outcomes.len() >= FEWEST_OF_LIBRARY);
         let mut figures: Vec<_> = libraries
             .iter()
             .map(|(library, outcomes)| self.recall(&format!("recall of {library}"), outcomes))
