@@ -310,10 +310,16 @@ impl<'a> Machine<'a, '_> {
                 Stmt::Docstring(_) | Stmt::Import(Import { from: Some((0, "__future__")), .. })
             )
         };
-        let mut rest = body.split_off(body.iter().take_while(is_preamble).count());
-        place_deferred(&self.deferred, &mut rest);
-        body.extend(self.session.scopes.declarations(self.arena, self.unit, self.usage));
-        body.append(&mut rest);
+        let start = body.iter().take_while(is_preamble).count();
+        if !self.deferred.is_empty() {
+            let mut rest = body.split_off(start);
+            place_deferred(&self.deferred, &mut rest);
+            body.append(&mut rest);
+        }
+        body.splice(
+            start..start,
+            self.session.scopes.declarations(self.arena, self.unit, self.usage),
+        );
         Ok(body)
     }
 

@@ -33,6 +33,9 @@ pub fn structure<'a>(
     indentation: usize,
     budget: &Budget,
 ) -> Result<Vec<Stmt<'a>>> {
+    if let Some(statements) = straight_line(graph).filter(|_| indentation <= INDENTATION) {
+        return Ok(statements);
+    }
     let mut result = Err(Failure::Unstructured("no such alternative"));
     for &reading in READINGS.iter().skip(alternative as usize) {
         let mut out = Vec::new();
@@ -43,6 +46,29 @@ pub fn structure<'a>(
         }
     }
     result
+}
+
+/// Most code never branches, and needs no analysis.
+fn straight_line<'a>(graph: &Graph<'a>) -> Option<Vec<Stmt<'a>>> {
+    let mut statements = Vec::with_capacity(graph.nodes.len());
+    let path = std::iter::successors(graph.get(graph.entry), |node| graph.get(node.next[0]));
+    for node in path.take(graph.nodes.len()) {
+        match node.kind {
+            Kind::Pass => {}
+            Kind::Statement(Stmt::Return(None)) => return Some(statements),
+            Kind::Statement(Stmt::Return(Some(value))) if !graph.is_function || value.is_none() => {
+                break;
+            }
+            Kind::Statement(statement) => {
+                statements.push(statement);
+                if statement.ends_flow() {
+                    return Some(statements);
+                }
+            }
+            _ => break,
+        }
+    }
+    None
 }
 
 fn unfold<'a>(
