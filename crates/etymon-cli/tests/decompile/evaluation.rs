@@ -29,7 +29,7 @@ fn random_programs_compile_and_nearly_all_of_their_functions_verify() {
     for rates in report["rates"].as_array().unwrap() {
         let share =
             rates["objects_verified"].as_f64().unwrap() / rates["objects"].as_f64().unwrap();
-        assert!(share >= 0.9, "{rates}");
+        assert!(share >= 0.98, "{rates}");
     }
     let causes = report["causes"].to_string();
     assert!(!causes.contains("met a bug"), "{causes}");
