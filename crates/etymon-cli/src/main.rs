@@ -69,7 +69,18 @@ fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     }
 }
 
+/// By default the allocator keeps freed memory for a second, so a short job holds all of its
+/// stages' memory at once.
+fn return_freed_memory_soon() {
+    /// `mi_option_purge_delay` of mimalloc.h, which the binding leaves out.
+    const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
+    const MILLISECONDS: std::ffi::c_long = 25;
+    // SAFETY: options may be set while there is only one thread.
+    unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, MILLISECONDS) }
+}
+
 fn main() -> ExitCode {
+    return_freed_memory_soon();
     match run(Arguments::parse()) {
         Ok(tally) => tally.exit_code(),
         // The reader has seen enough, as `head` does.

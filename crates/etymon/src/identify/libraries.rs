@@ -17,6 +17,40 @@ const AS_GOOD: f32 = 0.99;
 /// With this share of identical functions, those tell the version better than names do.
 const TELLING_SHARE: f32 = 0.2;
 
+/// A library with this many times the matches of another takes the names that both have.
+const DOMINANT: usize = 10;
+/// The file's own symbols show a library only if it has this many of them.
+const FEWEST_NAMESAKES: usize = 5;
+
+/// Forks share most names, as OpenSSL and BoringSSL do, and any program may use a library's name.
+/// This keeps such stray matches from showing a library that is not there.
+pub fn attribute(matching: &Matching, matches: &mut [Option<Belief>]) {
+    let Matching { catalog, query, .. } = matching;
+    let library = |symbol| catalog.symbol(symbol).library as usize;
+    let count = |matches: &[Option<Belief>]| {
+        let mut counts = vec![0; catalog.libraries.len()];
+        matches.iter().flatten().for_each(|belief| counts[library(belief.symbol)] += 1);
+        counts
+    };
+    let counts = count(matches);
+    for (place, belief) in matches.iter_mut().enumerate() {
+        let Some(belief) = belief else { continue };
+        let namesakes = catalog.functions_named(catalog.symbol(belief.symbol).name);
+        let dominant = namesakes
+            .filter(|&other| counts[library(other)] >= DOMINANT * counts[library(belief.symbol)]);
+        if let Some(other) = dominant
+            .filter_map(|other| query.compare(catalog, place, other))
+            .find(|other| other.similarity > belief.similarity / 2.0)
+        {
+            *belief = Belief { probability: belief.probability, ..other };
+        }
+    }
+    let counts = count(matches);
+    for (belief, &has_name) in matches.iter_mut().zip(&query.has_name) {
+        belief.take_if(|belief| has_name && counts[library(belief.symbol)] < FEWEST_NAMESAKES);
+    }
+}
+
 /// `matches` has an entry for each of `functions`, in which this marks the modified ones.
 pub fn summarise(
     matching: &Matching,

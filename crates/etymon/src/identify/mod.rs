@@ -92,8 +92,9 @@ impl Identifier {
         let accepted = |place| {
             matching.best(place).filter(|best| best.probability >= self.min_confidence).copied()
         };
-        let matches: Vec<Option<Belief>> =
+        let mut matches: Vec<Option<Belief>> =
             (0..analysis.program.functions.len()).map(accepted).collect();
+        libraries::attribute(&matching, &mut matches);
         let mut functions: Vec<Function> = matches
             .iter()
             .enumerate()
