@@ -25,8 +25,10 @@ pub use task::{Build, Package, Recipe, count_nearest, train};
 
 pub const DIMENSIONS: usize = 512;
 const MODEL: Format = Format { kind: "function encoder", version: 1 };
-/// Functions that are embedded together, and so share the work on their callees.
-const CHUNK: usize = 384;
+/// Functions that are embedded together share the work on their callees, so chunks are few.
+const CHUNKS: usize = 4;
+const SMALLEST_CHUNK: usize = 192;
+const LARGEST_CHUNK: usize = 1280;
 /// Features that are summed together. Their temporaries fit a core's cache.
 const FEATURES: usize = 4096;
 
@@ -102,7 +104,8 @@ impl Embedder<'_> {
         let places: Vec<u32> = functions.map(|place| place as u32).collect();
         let embed_chunk =
             |targets| self.vectors(targets).chunks(DIMENSIONS).map(&keep).collect::<Vec<T>>();
-        places.par_chunks(CHUNK).flat_map_iter(embed_chunk).collect()
+        let chunk = places.len().div_ceil(CHUNKS).clamp(SMALLEST_CHUNK, LARGEST_CHUNK);
+        places.par_chunks(chunk).flat_map_iter(embed_chunk).collect()
     }
 
     /// Apart from `embed`, so that the network is compiled here and not again for each caller.

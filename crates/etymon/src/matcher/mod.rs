@@ -111,7 +111,8 @@ impl<'a> Matching<'a> {
 
     pub fn advance(&mut self, ranker: &Ranker) {
         let verdicts = self.hear(|hearings| {
-            let evidence = hearings.iter().flat_map(|hearing| &hearing.evidence).copied().collect();
+            let evidence =
+                Vec::from_iter(hearings.iter().map(|hearing| &hearing.evidence[..])).concat();
             let mut odds = ranker.odds(self.stage, evidence).into_iter();
             let verdict = |Hearing { function, mut candidates, .. }| {
                 candidates
