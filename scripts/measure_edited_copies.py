@@ -18,6 +18,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 POOL = 1000
 FEWEST_LINES = 10
@@ -26,40 +27,42 @@ STRING_OR_WORD = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|(?:\.|->
 SIMPLE_STATEMENT = re.compile(r"(\s+)[\w.>\[\]-]+(?: = [^(]*| = .*\)|\(.*\))(;?)")
 
 
-def edited(record, chance):
+def edited(record: dict[str, str], chance: random.Random) -> str | None:
     """The copy, or None if the function has no two statements to edit."""
     lines = record["code"].splitlines()
     matches = [SIMPLE_STATEMENT.fullmatch(line) for line in lines]
-    simple = [
-        at
+    indents = {
+        at: match[1]
         for at, match in enumerate(matches)
         if match and lines[at].count("(") == lines[at].count(")") and lines[at][-1] not in ",[{"
         if match[2] or record["language"] == "python" or lines[at].endswith(";")
-    ]
-    if len(lines) < FEWEST_LINES or len(simple) < 2:
+    }
+    if len(lines) < FEWEST_LINES or len(indents) < 2:
         return None
-    lost, before_new = chance.sample(simple, 2)
+    lost, before_new = chance.sample(list(indents), 2)
     end = "" if record["language"] == "python" else ";"
-    lines[lost] = matches[lost][1] + (end or "pass")
-    lines[before_new] += f"\n{matches[before_new][1]}note_progress(7){end}"
+    lines[lost] = indents[lost] + (end or "pass")
+    lines[before_new] += f"\n{indents[before_new]}note_progress(7){end}"
     assigned = re.findall(r"(?<![\w.>])([a-z]\w*) = ", record["code"])
     names = {name: f"renamed{number}" for number, name in enumerate([record["name"], *assigned])}
     return STRING_OR_WORD.sub(lambda word: names.get(word[0], word[0]), "\n".join(lines))
 
 
-def vectors(etymon, model, language, codes):
+def vectors(etymon: str, model: str, language: str, codes: list[str]) -> NDArray[np.float32]:
     with tempfile.TemporaryDirectory() as folder:
         records, matrix = Path(folder, "records.jsonl"), Path(folder, "vectors.npy")
         records.write_text("".join(json.dumps({"code": code}) + "\n" for code in codes))
-        options = ["--language", language, "--model", model, "--npy", matrix]
+        options = ["--language", language, "--model", model, "--npy", str(matrix)]
         subprocess.run([etymon, "embed", records, *options], check=True, stdout=subprocess.DEVNULL)
-        rows = np.load(matrix)
-    return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12)
+        rows: NDArray[np.float32] = np.load(matrix)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-12
+    return rows
 
 
-def main():
+def main() -> None:
     etymon, path, *models = sys.argv[1:]
-    chance, pairs = random.Random(0), defaultdict(dict)
+    chance = random.Random(0)
+    pairs: dict[str, dict[str, str]] = defaultdict(dict)
     for line in Path(path).read_text().splitlines():
         record = json.loads(line)
         if copy := edited(record, chance):
