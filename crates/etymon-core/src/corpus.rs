@@ -39,7 +39,7 @@ pub struct Entry {
 pub fn read(folder: &Path) -> Result<Vec<Entry>> {
     let folder = std::path::absolute(folder).about(folder)?;
     let list = folder.join(LIST);
-    let text = String::from_utf8(files::read(&list, MAX_LIST_BYTES)?).about(&list)?;
+    let text = files::read_utf8(&list, MAX_LIST_BYTES)?;
     let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
     lines
         .filter(|(line, _)| !line.trim().is_empty())

@@ -28,6 +28,11 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// As `read`, for a file that must be UTF-8.
+pub fn read_utf8(path: &Path, limit: u64) -> Result<String> {
+    String::from_utf8(read(path, limit)?).about(path)
+}
+
 /// Replaces `path` in one step, so that an interrupted write leaves what was there before.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let mut file = begin(path)?;

@@ -73,14 +73,17 @@ pub enum LinkKind {
 }
 
 impl LinkKind {
-    pub const ALL: [Self; 4] = [Self::Call, Self::FollowedCall, Self::Address, Self::NextInTable];
-
     pub fn is_call(self) -> bool {
         matches!(self, Self::Call | Self::FollowedCall)
     }
 }
 
 impl Program {
+    /// Frees the features, which are most of its memory and are needed only to embed it.
+    pub fn drop_features(&mut self) {
+        self.functions.iter_mut().for_each(|function| function.features = Vec::new());
+    }
+
     /// The function that holds `address`.
     pub fn function_at(&self, address: u64) -> Option<usize> {
         let place = self.functions.partition_point(|f| f.address <= address).checked_sub(1)?;

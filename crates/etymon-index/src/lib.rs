@@ -12,7 +12,7 @@ mod relations;
 mod signature;
 mod store;
 
-pub use catalog::{Catalog, Edge, Library, NameId, Symbol, SymbolId};
+pub use catalog::{Catalog, Edge, Exact, Library, NameId, Symbol, SymbolId};
 pub use groups::{Packed, groups};
 pub use nearest::{NEAREST, Neighbour};
 pub use reference::{Origin, Profile, Reference};

@@ -30,7 +30,7 @@ pub fn load(
 ) -> Result<Vec<Case>> {
     samples::load(folder, wanted, progress, |Sample { entry, mut program }| {
         let profiles = models::profiles(encoder, &program);
-        program.functions.iter_mut().for_each(|function| function.features = Vec::new());
+        program.drop_features();
         Case { entry, program, profiles }
     })
 }

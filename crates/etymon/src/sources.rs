@@ -124,7 +124,8 @@ impl Sources {
         }
         let unknown = "is not named like C, C++, Java or Python source, or like a record file";
         let language = self.language.or(language_of(&path)).ok_or(unknown).about(&path)?;
-        let code = read_text(&path)?.ok_or("is binary, and not source code").about(&path)?;
+        let code =
+            read_text(&path, TEXT_BYTES)?.ok_or("is binary, and not source code").about(&path)?;
         Ok(Some(Source { path, language, code, record: None }))
     }
 
@@ -135,7 +136,7 @@ impl Sources {
         let count = if path.metadata().about(&path)?.len() > FOLDER_FILE_BYTES {
             &mut self.skipped.huge
         } else {
-            match read_text(&path)? {
+            match read_text(&path, TEXT_BYTES)? {
                 None => &mut self.skipped.binary,
                 Some(code) if is_minified(&code) => &mut self.skipped.minified,
                 Some(code) => return Ok(Some(Source { path, language, code, record: None })),
@@ -173,8 +174,8 @@ impl Iterator for Sources {
 }
 
 /// The file's text, unless it is binary.
-fn read_text(path: &Path) -> Result<Option<String>> {
-    let text = UTF_8.decode(&files::read(path, TEXT_BYTES)?).0.into_owned();
+pub(crate) fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
+    let text = UTF_8.decode(&files::read(path, limit)?).0.into_owned();
     Ok((!text.contains('\0')).then_some(text))
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::{Calls, Piece, jump_table};
+use super::{Calls, Piece, jump_table, next_reference, sort_and_dedup};
 use crate::image::Image;
 use crate::ir::{Flow, Role, Step};
 use crate::x86::Steps;
@@ -64,10 +64,8 @@ impl<'a> Splitter<'a> {
         let mentioned = pieces.iter().flat_map(|piece| &piece.references).copied();
         let mut references: Vec<u64> =
             mentioned.chain(image.pointers.iter().map(|&(_, target)| target)).collect();
-        for addresses in [&mut certain, &mut references] {
-            addresses.sort_unstable();
-            addresses.dedup();
-        }
+        sort_and_dedup(&mut certain);
+        sort_and_dedup(&mut references);
         let own = certain.iter().filter(|&&start| image.is_code(start));
         let aligned = 3 * own.clone().filter(|start| start.is_multiple_of(ALIGNMENT)).count()
             > 2 * own.count();
@@ -81,8 +79,7 @@ impl<'a> Splitter<'a> {
         let functions: Vec<u64> =
             taken.into_iter().filter(|&address| splitter.could_be_entry(address)).collect();
         splitter.certain.extend(functions);
-        splitter.certain.sort_unstable();
-        splitter.certain.dedup();
+        sort_and_dedup(&mut splitter.certain);
         splitter
     }
 
@@ -206,8 +203,7 @@ impl<'a> Splitter<'a> {
     }
 
     fn furthest_case(&self, table: u64, room: &Range<u64>) -> u64 {
-        let next = self.references.partition_point(|&reference| reference <= table);
-        let end = self.references.get(next).copied().unwrap_or(u64::MAX);
+        let end = next_reference(&self.references, table);
         let cases = jump_table(self.image, table, end, |target| self.image.is_code(target));
         // A table of pointers may hold functions, and a case seldom looks like one.
         if self.image.pointer_at(table).is_some()

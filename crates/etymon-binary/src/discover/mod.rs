@@ -119,9 +119,19 @@ impl Layout {
 
     /// Where the datum at `address` ends at the latest.
     pub fn next_reference(&self, address: u64) -> u64 {
-        let next = self.references.partition_point(|&reference| reference <= address);
-        self.references.get(next).copied().unwrap_or(u64::MAX)
+        next_reference(&self.references, address)
     }
+}
+
+/// The first of `references`, which are sorted, that lies past `address`.
+fn next_reference(references: &[u64], address: u64) -> u64 {
+    let next = references.partition_point(|&reference| reference <= address);
+    references.get(next).copied().unwrap_or(u64::MAX)
+}
+
+fn sort_and_dedup<T: Ord>(items: &mut Vec<T>) {
+    items.sort_unstable();
+    items.dedup();
 }
 
 fn is_stub_slot(image: &Image, slot: u64) -> bool {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Calls, is_stub_slot};
+use super::{Calls, is_stub_slot, sort_and_dedup};
 use crate::image::Image;
 use crate::ir::{Flow, Role};
 use crate::x86::{self, Steps};
@@ -75,9 +75,4 @@ impl Piece {
             image.stub_slots.first().map(|first| [first.wrapping_sub(16), first.wrapping_sub(8)]);
         jumps_through_slot || head.is_some_and(|head| self.references.starts_with(&head))
     }
-}
-
-fn sort_and_dedup<T: Ord>(items: &mut Vec<T>) {
-    items.sort_unstable();
-    items.dedup();
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
 use etymon_core::corpus::Split;
-use etymon_core::{About, Error, Result, files};
+use etymon_core::{Error, Result, files};
 use serde::{Deserialize, Serialize};
 
 use super::source::{Source, is_plain};
@@ -111,7 +111,7 @@ impl Package {
 
 /// A manifest of any kind. A mistake in it is reported with its line.
 pub fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
-    let text = String::from_utf8(files::read(path, MAX_MANIFEST_BYTES)?).about(path)?;
+    let text = files::read_utf8(path, MAX_MANIFEST_BYTES)?;
     toml::from_str(&text).map_err(|error| {
         let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
         let line = before.matches('\n').count() + 1;

@@ -52,7 +52,7 @@ fn outcomes<'a>(case: &Case, catalog: &'a Catalog, ranker: &Ranker) -> Vec<Outco
 
     let outcome = |place: usize| {
         let is_right = |symbol| is_called(&functions[place], catalog.name(symbol));
-        let same_code = &catalog.exact()[matching.query.traits[place].same_code.clone()];
+        let same_code = matching.query.same_code(catalog, place);
         let one_name = same_code
             .windows(2)
             .all(|pair| catalog.symbol(pair[0].symbol).name == catalog.symbol(pair[1].symbol).name);

@@ -40,11 +40,7 @@ pub fn functions(
         progress,
         |mut sample| {
             if sample.entry.split == Split::Train {
-                sample
-                    .program
-                    .functions
-                    .iter_mut()
-                    .for_each(|function| function.features = Vec::new());
+                sample.program.drop_features();
             }
             sample
         },

@@ -81,7 +81,7 @@ pub fn summarise(
         if identical_share >= OTHERWISE_IDENTICAL && most_identical >= FEWEST_IDENTICAL {
             for &(place, belief) in &members {
                 // Code that the library has under another name was misnamed, and not changed.
-                let same_code = &catalog.exact()[matching.query.traits[place].same_code.clone()];
+                let same_code = matching.query.same_code(catalog, place);
                 let library = catalog.symbol(belief.symbol).library;
                 functions[place].modified =
                     same_code.iter().all(|exact| catalog.symbol(exact.symbol).library != library);

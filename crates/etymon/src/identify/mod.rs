@@ -82,7 +82,7 @@ impl Identifier {
         let mut analysis = analysis.about(path)?;
         drop(bytes);
         let profiles = models::profiles(&self.encoder, &analysis.program);
-        analysis.program.functions.iter_mut().for_each(|function| function.features = Vec::new());
+        analysis.program.drop_features();
         let mut matching = Matching::new(
             &self.catalog,
             Query::new(&self.catalog, &analysis.program, profiles, true),

@@ -2,7 +2,7 @@
 
 use etymon_core::program::Program;
 use etymon_core::symbol::source_name;
-use etymon_index::{Catalog, NameId, Profile, Relation, Signature, SymbolId, ties};
+use etymon_index::{Catalog, Exact, NameId, Profile, Relation, Signature, SymbolId, ties};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -92,8 +92,8 @@ impl Query {
         let nearest =
             catalog.nearest(nameless.iter().map(|&function| self.profiles[function].signature));
         let found = nameless.par_iter().zip(nearest).map(|(&function, nearest)| {
-            let exact = Some(&catalog.exact()[self.traits[function].same_code.clone()])
-                .filter(|same| same.len() <= DISTINCTIVE);
+            let exact =
+                Some(self.same_code(catalog, function)).filter(|same| same.len() <= DISTINCTIVE);
             let exact = exact.into_iter().flatten().map(|exact| exact.symbol);
             let mut symbols: Vec<SymbolId> =
                 nearest.iter().map(|near| near.symbol).chain(exact).collect();
@@ -115,11 +115,16 @@ impl Query {
         self.profiles.len()
     }
 
+    /// The symbols that have had exactly the function's code, sorted.
+    pub fn same_code<'a>(&self, catalog: &'a Catalog, function: usize) -> &'a [Exact] {
+        &catalog.exact()[self.traits[function].same_code.clone()]
+    }
+
     /// How alike a function and a symbol are, with no probability yet. An import is like nothing.
     pub fn compare(&self, catalog: &Catalog, function: usize, symbol: SymbolId) -> Option<Belief> {
         let profile = &self.profiles[function];
         let (_, distance) = catalog.nearest_variant(symbol, &profile.signature)?;
-        let same_code = &catalog.exact()[self.traits[function].same_code.clone()];
+        let same_code = self.same_code(catalog, function);
         let identical = same_code
             .binary_search_by_key(&symbol, |exact| exact.symbol)
             .map(|place| same_code[place].builds);

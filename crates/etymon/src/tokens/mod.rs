@@ -6,9 +6,8 @@ mod source;
 
 use std::path::{Path, PathBuf};
 
-use encoding_rs::UTF_8;
 use etymon_core::limits::words::TEXT_BYTES;
-use etymon_core::{About, Error, Result, files};
+use etymon_core::{About, Error, Result};
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value, json};
 use unicode_segmentation::UnicodeSegmentation;
@@ -145,6 +144,6 @@ fn prose(path: &Path) -> Result<Vec<Sentence>> {
 }
 
 pub(crate) fn read_text(path: &Path) -> Result<String> {
-    let text = UTF_8.decode(&files::read(path, TEXT_BYTES)?).0.into_owned();
-    if text.contains('\0') { Err(Error::new(path, "is binary, and not text")) } else { Ok(text) }
+    crate::sources::read_text(path, TEXT_BYTES)?
+        .ok_or_else(|| Error::new(path, "is binary, and not text"))
 }

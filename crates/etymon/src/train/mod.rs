@@ -64,7 +64,7 @@ impl Options<'_> {
     fn begin<T: DeserializeOwned>(&self, shipped: &str) -> Result<(T, String)> {
         self.device.check()?;
         let text = match self.recipe {
-            Some(path) => String::from_utf8(files::read(path, SIDE_FILE_BYTES)?).about(path)?,
+            Some(path) => files::read_utf8(path, SIDE_FILE_BYTES)?,
             None => shipped.to_owned(),
         };
         let recipe = toml::from_str(&text).map_err(|error| error.message().to_owned());
