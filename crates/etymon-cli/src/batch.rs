@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
@@ -42,13 +41,13 @@ impl Tally {
         self.failed > 0
     }
 
-    pub fn exit_code(&self) -> ExitCode {
-        ExitCode::from(match (self.done, self.failed) {
+    pub fn exit_code(&self) -> u8 {
+        match (self.done, self.failed) {
             _ if self.has_findings => 3,
             (_, 0) => 0,
             (0, _) => 2,
             _ => 1,
-        })
+        }
     }
 }
 

@@ -1,0 +1,1 @@
+//! etymon for Python.
