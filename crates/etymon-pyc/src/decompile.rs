@@ -6,6 +6,7 @@ use std::ops::Range;
 use bumpalo::Bump;
 
 use crate::recover::Session;
+use crate::translation::Draft;
 use crate::{Code, CodeId, print};
 
 /// What a caller that checks the source can ask for on another try. Choices for different code
@@ -18,6 +19,11 @@ pub struct Choices {
     pub comments: BTreeMap<CodeId, String>,
     /// Functions to write as failed, each with the reason.
     pub abandoned: BTreeMap<CodeId, String>,
+}
+
+impl Choices {
+    pub(crate) const NONE: Self =
+        Self { alternatives: BTreeMap::new(), comments: BTreeMap::new(), abandoned: BTreeMap::new() };
 }
 
 #[derive(Debug, Clone)]
@@ -35,14 +41,22 @@ pub struct Function {
     pub failure: Option<String>,
     /// How many structurings there are to choose from. At least 1.
     pub alternatives: u32,
+    /// Whether a translator was asked for its expressions, and not the rules.
+    pub is_translated: bool,
     /// Its lines in the source, counted from 1. Empty for code that is part of an expression.
     pub lines: Range<u32>,
 }
 
 /// Recovers the source of a module. Code that cannot be recovered costs only itself.
 pub fn decompile(code: &Code, choices: &Choices) -> Module {
+    write_draft(code, choices, None)
+}
+
+/// The same, with a translator's answers in the place of the rules, where the draft has it so.
+pub fn write_draft(code: &Code, choices: &Choices, draft: Option<&Draft>) -> Module {
     let arena = Bump::with_capacity(1 << 16);
-    let (body, mut functions) = Session::read(&arena, code, choices);
+    let mut session = Session::new(&arena, code, choices, draft);
+    let (body, mut functions) = (session.read(code), session.functions);
     let (source, spans) = print::module(body, code.id, code.version);
     for (id, lines) in spans {
         functions.entry(id).and_modify(|function| function.lines = lines);

@@ -18,6 +18,8 @@ pub enum Failure {
     TooDeep,
     #[error("it takes too long for its size")]
     OutOfBudget,
+    #[error("the model has no translation for one of its statements")]
+    Untranslated,
     /// Not final: an arm of a conditional expression ran on into code that the arms share.
     #[error("the arms of a conditional expression never meet")]
     PastJoin,

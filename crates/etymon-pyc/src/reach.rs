@@ -45,7 +45,13 @@ pub struct Reachable {
 }
 
 pub fn reachable(code: &Code, handlers: &Handlers) -> Reachable {
+    reachable_avoiding(code, handlers, None)
+}
+
+/// What can run before the instruction at `avoided` has.
+pub fn reachable_avoiding(code: &Code, handlers: &Handlers, avoided: Option<u32>) -> Reachable {
     let mut seen = vec![false; code.bytecode.len()];
+    avoided.into_iter().for_each(|offset| seen[offset as usize] = true);
     let mut found = Reachable { instructions: Vec::with_capacity(seen.len() / 4), escapes: 0 };
     let mut pending = vec![0];
     while let Some(offset) = pending.pop() {

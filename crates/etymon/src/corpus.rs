@@ -1,6 +1,7 @@
 //! Makes data to learn from, with a compiler as the teacher.
 
 pub mod asm;
+pub mod bytecode;
 pub mod fixes;
 pub mod source;
 

@@ -1,6 +1,7 @@
 //! `etymon corpus KIND`: make data with a compiler.
 
 mod asm;
+mod bytecode;
 mod fixes;
 mod source;
 
@@ -32,6 +33,8 @@ enum Kind {
     Ir(super::passes::Compile),
     /// Turn folders of binaries into shards of tokens, for the models of `fill`
     Asm(asm::Arguments),
+    /// Compile Python with real interpreters, and pair bytecode with source, for the translator
+    Bytecode(bytecode::Arguments),
     /// Fetch pinned source packages, and write their functions as records, split by package
     Source(source::Arguments),
     /// Mine a git history for security fixes, and write each function before and after
@@ -72,6 +75,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         Kind::Binaries(arguments) => build_binaries(arguments),
         Kind::Ir(arguments) => arguments.run(&[]),
         Kind::Asm(arguments) => asm::run(arguments),
+        Kind::Bytecode(arguments) => bytecode::run(arguments),
         Kind::Source(arguments) => source::run(arguments),
         Kind::Fixes(arguments) => fixes::history(arguments),
         Kind::Patches(arguments) => fixes::packages(arguments),

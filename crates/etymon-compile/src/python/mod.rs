@@ -1,6 +1,7 @@
 //! CPython as a checker: it turns text into bytecode, and never runs either.
 
 mod discover;
+mod obfuscator;
 mod worker;
 
 use std::collections::HashMap;
@@ -9,6 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use etymon_core::limits::python_input::COMPILE_TIME;
 use etymon_core::{About, Result};
+pub use obfuscator::obfuscate;
 use worker::Worker;
 pub use worker::{CompileError, Release};
 

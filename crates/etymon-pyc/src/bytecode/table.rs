@@ -38,6 +38,10 @@ pub struct Table {
 }
 
 impl Table {
+    pub fn number(&self, opcode: Opcode) -> Option<u8> {
+        (0..=u8::MAX).find(|&number| self.rows[usize::from(number)].opcode == opcode)
+    }
+
     pub const fn new(
         minor: u8,
         magic: u16,

@@ -37,6 +37,11 @@ pub fn has_header(data: &[u8]) -> bool {
     magic(data).is_some_and(is_known) && !foreign::is_text(data)
 }
 
+/// Marshalled code as a `.pyc` file, with no flags, time or size of its source.
+pub fn with_header(data: &[u8], version: Version) -> Vec<u8> {
+    [&version.magic().to_le_bytes()[..], b"\r\n", &[0; 12], data].concat()
+}
+
 /// Whether `data` starts as a marshalled code object does: its type, then counts of parameters.
 pub fn starts_code(data: &[u8]) -> bool {
     matches!(data, [b'c' | 0xe3, _, 0, 0, 0, _, 0, 0, 0, ..])

@@ -21,6 +21,7 @@ use std::fmt;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{Code, CodeId};
+pub(crate) use values::same as same_constant;
 
 /// The first thing in which a code object differs from its counterpart.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -78,6 +79,11 @@ pub fn compare(original: &Code, rebuilt: &Code) -> BTreeMap<CodeId, Difference> 
         }
     }
     differences
+}
+
+/// Whether two functions do the same, whatever their names, flags and nested code.
+pub(crate) fn do_the_same(original: &Code, rebuilt: &Code) -> bool {
+    lockstep::follow(original, rebuilt).is_ok()
 }
 
 /// Where paths part, nested code cannot be paired by where it is met: the n-th of a name will do.

@@ -14,6 +14,7 @@ use std::ops::{Index, IndexMut};
 use bumpalo::Bump;
 use etymon_core::limits::python::COPY_LENGTH;
 pub use op::{Intrinsic, Op, Place, attributes};
+pub use translate::operations;
 
 use crate::Code;
 use crate::failure::Result;

@@ -7,28 +7,22 @@ use crate::failure::{Failure, Result};
 use crate::syntax::{Binary, Collection, Comparison, Unary};
 use crate::{Constant, Text, Version};
 
-/// In the order of `BINARY_OP`'s argument, with the instructions that came before it.
-const BINARY: [(Binary, Opcode, Opcode); 13] = [
-    (Binary::Add, BINARY_ADD, INPLACE_ADD),
-    (Binary::And, BINARY_AND, INPLACE_AND),
-    (Binary::FloorDivide, BINARY_FLOOR_DIVIDE, INPLACE_FLOOR_DIVIDE),
-    (Binary::ShiftLeft, BINARY_LSHIFT, INPLACE_LSHIFT),
-    (Binary::MatrixMultiply, BINARY_MATRIX_MULTIPLY, INPLACE_MATRIX_MULTIPLY),
-    (Binary::Multiply, BINARY_MULTIPLY, INPLACE_MULTIPLY),
-    (Binary::Remainder, BINARY_MODULO, INPLACE_MODULO),
-    (Binary::Or, BINARY_OR, INPLACE_OR),
-    (Binary::Power, BINARY_POWER, INPLACE_POWER),
-    (Binary::ShiftRight, BINARY_RSHIFT, INPLACE_RSHIFT),
-    (Binary::Subtract, BINARY_SUBTRACT, INPLACE_SUBTRACT),
-    (Binary::Divide, BINARY_TRUE_DIVIDE, INPLACE_TRUE_DIVIDE),
-    (Binary::Xor, BINARY_XOR, INPLACE_XOR),
+/// The instructions that came before `BINARY_OP`, for each of `Binary::ALL`.
+const BINARY: [(Opcode, Opcode); 13] = [
+    (BINARY_ADD, INPLACE_ADD),
+    (BINARY_AND, INPLACE_AND),
+    (BINARY_FLOOR_DIVIDE, INPLACE_FLOOR_DIVIDE),
+    (BINARY_LSHIFT, INPLACE_LSHIFT),
+    (BINARY_MATRIX_MULTIPLY, INPLACE_MATRIX_MULTIPLY),
+    (BINARY_MULTIPLY, INPLACE_MULTIPLY),
+    (BINARY_MODULO, INPLACE_MODULO),
+    (BINARY_OR, INPLACE_OR),
+    (BINARY_POWER, INPLACE_POWER),
+    (BINARY_RSHIFT, INPLACE_RSHIFT),
+    (BINARY_SUBTRACT, INPLACE_SUBTRACT),
+    (BINARY_TRUE_DIVIDE, INPLACE_TRUE_DIVIDE),
+    (BINARY_XOR, INPLACE_XOR),
 ];
-
-/// In the order of `COMPARE_OP`'s argument. The last four are 3.8's.
-const COMPARISONS: [Comparison; 10] = {
-    use Comparison::*;
-    [Less, LessOrEqual, Equal, NotEqual, Greater, GreaterOrEqual, In, NotIn, Is, IsNot]
-};
 
 fn conversion(number: u32) -> Option<char> {
     [None, Some('s'), Some('r'), Some('a')][number as usize & 3]
@@ -172,9 +166,9 @@ impl<'a> Translator<'a, '_> {
             UNARY_INVERT => Op::Unary(Unary::Invert),
             UNARY_NOT => Op::Unary(Unary::Not),
             BINARY_OP => match argument as usize {
-                number @ ..13 => Op::Binary(BINARY[number].0),
+                number @ ..13 => Op::Binary(Binary::ALL[number]),
                 26 => Op::Subscript,
-                number => Op::InPlace(BINARY.get(number - 13)?.0),
+                number => Op::InPlace(*Binary::ALL.get(number - 13)?),
             },
             COMPARE_OP if version == Version::V3_8 && argument == 10 => Op::Catches,
             COMPARE_OP => {
@@ -183,7 +177,7 @@ impl<'a> Translator<'a, '_> {
                     _ if version > Version::V3_12 => 5,
                     _ => 0,
                 };
-                Op::Compare(*COMPARISONS.get(argument as usize >> flag_bits)?)
+                Op::Compare(*Comparison::ALL.get(argument as usize >> flag_bits)?)
             }
             IS_OP => Op::Compare(if argument == 0 { Comparison::Is } else { Comparison::IsNot }),
             CONTAINS_OP => {
@@ -269,7 +263,7 @@ impl<'a> Translator<'a, '_> {
             MATCH_CLASS => Op::MatchClass(argument),
             COPY_DICT_WITHOUT_KEYS => Op::WithoutKeys,
             _ => {
-                return BINARY.iter().find_map(|&(operator, plain, in_place)| match opcode {
+                return Binary::ALL.into_iter().zip(BINARY).find_map(|(operator, (plain, in_place))| match opcode {
                     _ if opcode == plain => Some(Op::Binary(operator)),
                     _ if opcode == in_place => Some(Op::InPlace(operator)),
                     _ => None,

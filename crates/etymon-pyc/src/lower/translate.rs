@@ -15,19 +15,7 @@ pub fn translate<'a>(
     code: &'a Code<'a>,
     regions: &Regions,
 ) -> Result<Program<'a>> {
-    let units = code.bytecode.len() / 2;
-    let steps = Vec::with_capacity(units.min(code.bytecode.len() / 3 + 16));
-    let mut translator = Translator {
-        arena,
-        code,
-        regions,
-        lines: code.lines(),
-        program: Program { steps, entry: 0, handlers: Vec::new(), ranks: Vec::new() },
-        at: vec![NOWHERE; units],
-        edges: Vec::new(),
-        pending: vec![0],
-        offset: 0,
-    };
+    let mut translator = Translator::new(arena, code, regions);
     while let Some(offset) = translator.pending.pop() {
         translator.run(offset)?;
     }
@@ -40,6 +28,22 @@ pub fn translate<'a>(
         *pc = at[*offset as usize / 2];
     }
     Ok(program)
+}
+
+/// What each instruction does, if it goes straight on to the next.
+pub fn operations<'a>(
+    arena: &'a Bump,
+    code: &'a Code<'a>,
+    instructions: &[Instruction],
+) -> Vec<Option<Vec<Op<'a>>>> {
+    let regions = Regions::default();
+    let mut translator = Translator::new(arena, code, &regions);
+    let of = |&instruction: &Instruction| {
+        let result = translator.operation(instruction);
+        let ops = translator.program.steps.drain(..).map(|step| step.op).collect();
+        result.ok().map(|()| ops)
+    };
+    instructions.iter().map(of).collect()
 }
 
 /// Where control goes after an instruction.
@@ -65,7 +69,23 @@ pub(super) struct Translator<'a, 'r> {
     offset: u32,
 }
 
-impl<'a> Translator<'a, '_> {
+impl<'a, 'r> Translator<'a, 'r> {
+    fn new(arena: &'a Bump, code: &'a Code<'a>, regions: &'r Regions) -> Self {
+        let units = code.bytecode.len() / 2;
+        let steps = Vec::with_capacity(units.min(code.bytecode.len() / 3 + 16));
+        Self {
+            arena,
+            code,
+            regions,
+            lines: code.lines(),
+            program: Program { steps, entry: 0, handlers: Vec::new(), ranks: Vec::new() },
+            at: vec![NOWHERE; units],
+            edges: Vec::new(),
+            pending: vec![0],
+            offset: 0,
+        }
+    }
+
     pub fn emit(&mut self, op: Op<'a>) {
         let (offset, next) = (self.offset, self.program.size() as Pc + 1);
         let line = self.lines[offset as usize / 2];

@@ -8,7 +8,7 @@ use crate::syntax::{
 
 /// How tightly an expression binds, loosest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Precedence {
+pub enum Precedence {
     Named,
     Yield,
     Lambda,
@@ -30,7 +30,7 @@ pub(super) enum Precedence {
 }
 
 /// The symbol, the operator's own precedence, and the least that its right operand needs.
-pub(super) fn binary(operator: Binary) -> (&'static str, Precedence, Precedence) {
+pub fn binary(operator: Binary) -> (&'static str, Precedence, Precedence) {
     use Precedence::*;
     match operator {
         Binary::Or => ("|", BitOr, BitXor),
@@ -49,7 +49,7 @@ pub(super) fn binary(operator: Binary) -> (&'static str, Precedence, Precedence)
     }
 }
 
-fn comparison(operator: Comparison) -> &'static str {
+pub fn comparison_symbol(operator: Comparison) -> &'static str {
     match operator {
         Comparison::Less => " < ",
         Comparison::LessOrEqual => " <= ",
@@ -208,11 +208,11 @@ impl<'a> Printer<'a> {
             Expr::Group(inner) => self.expression(inner, Precedence::Atom),
             Expr::Compare(operator, left, right) => {
                 self.expression(left, Precedence::BitOr);
-                self.prefixed(comparison(operator), right, Precedence::BitOr);
+                self.prefixed(comparison_symbol(operator), right, Precedence::BitOr);
             }
             Expr::Chain(operator, links, right) => {
                 self.unbracketed(links);
-                self.prefixed(comparison(operator), right, Precedence::BitOr);
+                self.prefixed(comparison_symbol(operator), right, Precedence::BitOr);
             }
             Expr::Conditional { test, then, otherwise } => {
                 self.expression(then, Precedence::Or);

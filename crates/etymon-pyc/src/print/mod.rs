@@ -9,6 +9,7 @@ mod patterns;
 mod statements;
 mod strings;
 
+pub use expressions::{Precedence, binary, comparison_symbol};
 pub use literals::{constant_text, survives_cleaning};
 pub use names::is_identifier;
 
@@ -29,6 +30,13 @@ pub fn module(body: Block, id: CodeId, version: Version) -> (String, Vec<(CodeId
     let end = printer.line_number();
     printer.spans.insert(0, (id, 1..end));
     (printer.out, printer.spans)
+}
+
+/// The statements, each on one line however long.
+pub fn unbroken(body: Block, version: Version) -> String {
+    let mut printer = Printer { breaks: 0, ..Printer::new(version) };
+    printer.statements(body);
+    printer.out
 }
 
 struct Printer<'a> {

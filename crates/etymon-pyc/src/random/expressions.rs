@@ -1,6 +1,6 @@
 //! Expressions. `size` is about how many operators one may have.
 
-use super::{Kind, Scope, Writer, when};
+use super::{Form, Kind, Scope, Writer, when};
 
 /// How tightly an expression binds.
 type Level = u8;
@@ -57,20 +57,20 @@ impl Writer {
         let Some(rest) = size.checked_sub(1) else { return self.name() };
         let (half, scope) = (size / 2, self.scope);
         let made = self.choose(&[
-            (20, &|w| (w.call(rest), ATOM)),
-            (18, &|w| (w.access(rest), ATOM)),
-            (12, &|w| w.arithmetic(half)),
-            (14, &|w| w.logic(size, Self::varying)),
-            (10, &|w| (w.display(half), ATOM)),
-            (5, &|w| (w.comprehension(half), ATOM)),
-            (when(!scope.in_field || self.since(12), 4), &|w| (w.formatted(rest), ATOM)),
-            (2, &|w| (w.lambda(rest), ANY)),
-            (2, &|w| {
+            (self.weight(Form::Call, 20), &|w| (w.call(rest), ATOM)),
+            (self.weight(Form::Access, 18), &|w| (w.access(rest), ATOM)),
+            (self.weight(Form::Arithmetic, 12), &|w| w.arithmetic(half)),
+            (self.counted.weight(Form::Comparison, Form::Conditional).unwrap_or(14), &|w| w.logic(size, Self::varying)),
+            (self.weight(Form::Display, 10), &|w| (w.display(half), ATOM)),
+            (self.weight(Form::Comprehension, 5), &|w| (w.comprehension(half), ATOM)),
+            (when(!scope.in_field || self.since(12), self.weight(Form::Formatted, 4)), &|w| (w.formatted(rest), ATOM)),
+            (self.weight(Form::Lambda, 2), &|w| (w.lambda(rest), ANY)),
+            (self.weight(Form::Sign, 2), &|w| {
                 (format!("{}{}", w.pick(&["-", "-", "+", "~"]), w.expression(rest, UNARY)), UNARY)
             }),
-            (when(scope.can_assign, 2), &|w| (w.assignment_expression(rest), ATOM)),
-            (when(scope.can_await, 10), &|w| (format!("await {}", w.varying(rest, ATOM)), AWAIT)),
-            (when(scope.can_yield, 3), &|w| (format!("({})", w.yielding(rest)), ATOM)),
+            (when(scope.can_assign, self.weight(Form::Named, 2)), &|w| (w.assignment_expression(rest), ATOM)),
+            (when(scope.can_await, self.weight(Form::Await, 10)), &|w| (format!("await {}", w.varying(rest, ATOM)), AWAIT)),
+            (when(scope.can_yield, self.weight(Form::Yield, 3)), &|w| (format!("({})", w.yielding(rest)), ATOM)),
         ]);
         bracketed(made, least)
     }
@@ -97,11 +97,11 @@ impl Writer {
             (parts.join(word), level)
         };
         self.choose(&[
-            (8, &|w| (w.comparison(half), COMPARISON)),
-            (4, &|w| joined(w, " and ", AND)),
-            (4, &|w| joined(w, " or ", OR)),
-            (3, &|w| (format!("not {}", part(w, size - 1, NOT)), NOT)),
-            (2, &|w| {
+            (self.weight(Form::Comparison, 8), &|w| (w.comparison(half), COMPARISON)),
+            (self.weight(Form::And, 4), &|w| joined(w, " and ", AND)),
+            (self.weight(Form::Or, 4), &|w| joined(w, " or ", OR)),
+            (self.weight(Form::Not, 3), &|w| (format!("not {}", part(w, size - 1, NOT)), NOT)),
+            (self.weight(Form::Conditional, 2), &|w| {
                 let (then, test) = (w.expression(half, OR), w.condition(half, OR));
                 (format!("{then} if {test} else {}", w.expression(half, ANY)), ANY)
             }),

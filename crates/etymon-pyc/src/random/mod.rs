@@ -3,19 +3,30 @@
 //! They are meant to be compiled, not run: names are used whether or not they are bound. The same
 //! version, seed and size always give the same text.
 
+mod arithmetic;
 mod definitions;
 mod expressions;
+mod frequencies;
 mod literals;
 mod patterns;
 mod statements;
 
+pub use arithmetic::arithmetic;
 use fastrand::Rng;
+use frequencies::Form;
+pub use frequencies::Frequencies;
 
 use crate::Version;
 
-/// A module of about `statements` statements, nested ones included.
+/// A module of about `statements` statements, nested ones included. Rare constructs are common in it.
 pub fn program(version: Version, seed: u64, statements: usize) -> String {
+    program_like(&Frequencies::default(), version, seed, statements)
+}
+
+/// The same, with each construct about as common as it is in the code that was counted.
+pub fn program_like(counted: &Frequencies, version: Version, seed: u64, statements: usize) -> String {
     let mut writer = Writer {
+        counted: counted.clone(),
         version,
         chance: Rng::with_seed(seed),
         text: String::new(),
@@ -59,6 +70,7 @@ struct Scope {
 }
 
 struct Writer {
+    counted: Frequencies,
     version: Version,
     chance: Rng,
     text: String,
@@ -83,6 +95,11 @@ impl Writer {
             ticket.checked_sub(*weight).map(|left| ticket = left).is_none()
         };
         rules.iter().find(wins).expect("the ticket is less than the sum").1(self)
+    }
+
+    /// The weight of the rule for a form. It is `usual` where nothing was counted.
+    fn weight(&self, form: Form, usual: u32) -> u32 {
+        self.counted.weight(form, form).unwrap_or(usual)
     }
 
     fn percent(&mut self, chance: u32) -> bool {

@@ -1,7 +1,7 @@
 //! Statements, other than definitions and `match`.
 
 use super::expressions::{ANY, OPERATORS};
-use super::{Kind, Scope, Writer, when};
+use super::{Form, Kind, Scope, Writer, when};
 
 const DEEPEST: usize = 4;
 
@@ -64,42 +64,43 @@ impl Writer {
         } else {
             0
         };
+        let compound = |form, usual| self.counted.weight(form, form).map_or(usual, |it| it * room / 2);
         self.choose(&[
-            (90, &|w| {
+            (self.counted.weight(Form::CallStatement, Form::TypeAlias).unwrap_or(90), &|w| {
                 let line = w.simple();
                 w.line(line);
             }),
-            (8 * room, &Self::branches),
-            (3 * room, &Self::for_loop),
-            (2 * room, &Self::while_loop),
-            (4 * room, &Self::attempt),
-            (2 * room, &Self::with),
-            (when(self.since(10), room), &Self::match_statement),
-            (room, &Self::function),
-            (room / 3, &Self::class),
+            (compound(Form::If, 8 * room), &Self::branches),
+            (compound(Form::For, 3 * room), &Self::for_loop),
+            (compound(Form::While, 2 * room), &Self::while_loop),
+            (compound(Form::Try, 4 * room), &Self::attempt),
+            (compound(Form::With, 2 * room), &Self::with),
+            (when(self.since(10), compound(Form::Match, room)), &Self::match_statement),
+            (compound(Form::Function, room), &Self::function),
+            (compound(Form::Class, room / 3), &Self::class),
         ]);
     }
 
     fn simple(&mut self) -> String {
         let size = self.usual_size();
         self.choose(&[
-            (30, &|w| w.call(size)),
-            (30, &|w| format!("{} = {}", w.target(), w.value())),
-            (3, &|w| format!("{} = {} = {}", w.target(), w.target(), w.value())),
-            (4, &|w| format!("{} = {}", w.targets(), w.values())),
-            (2, &|w| format!("{}, {} = {}, {}", w.target(), w.target(), w.value(), w.value())),
-            (6, &|w| format!("{} {}= {}", w.target(), OPERATORS[w.count(0, 12)].0, w.value())),
-            (3, &Self::annotated),
-            (2, &|w| w.varying(size, ANY)),
-            (2, &|w| format!("del {}", w.several(1, 2, Self::target).join(", "))),
-            (3, &|w| {
+            (self.weight(Form::CallStatement, 30), &|w| w.call(size)),
+            (self.weight(Form::Assignment, 30), &|w| format!("{} = {}", w.target(), w.value())),
+            (self.weight(Form::ChainedAssignment, 3), &|w| format!("{} = {} = {}", w.target(), w.target(), w.value())),
+            (self.weight(Form::Unpacking, 4), &|w| format!("{} = {}", w.targets(), w.values())),
+            (self.weight(Form::ParallelAssignment, 2), &|w| format!("{}, {} = {}, {}", w.target(), w.target(), w.value(), w.value())),
+            (self.weight(Form::Augmented, 6), &|w| format!("{} {}= {}", w.target(), OPERATORS[w.count(0, 12)].0, w.value())),
+            (self.weight(Form::Annotated, 3), &Self::annotated),
+            (self.weight(Form::Bare, 2), &|w| w.varying(size, ANY)),
+            (self.weight(Form::Delete, 2), &|w| format!("del {}", w.several(1, 2, Self::target).join(", "))),
+            (self.weight(Form::Assert, 3), &|w| {
                 format!("assert {}{}", w.test(), w.perhaps(40, |w| format!(", {}", w.value())))
             }),
-            (2, &Self::import),
+            (self.weight(Form::Import, 2), &Self::import),
             (3, &|_| "pass".into()),
-            (when(self.scope.can_yield, 20), &|w| w.yielding(size)),
-            (when(self.scope.can_await, 10), &|w| format!("await {}", w.call(size))),
-            (when(self.since(12), 1), &|w| {
+            (when(self.scope.can_yield, self.weight(Form::YieldStatement, 20)), &|w| w.yielding(size)),
+            (when(self.scope.can_await, self.weight(Form::AwaitStatement, 10)), &|w| format!("await {}", w.call(size))),
+            (when(self.since(12), self.weight(Form::TypeAlias, 1)), &|w| {
                 format!("type {}{} = {}", w.fresh("Alias"), w.type_parameters(), w.annotation())
             }),
         ])

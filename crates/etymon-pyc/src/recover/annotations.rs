@@ -48,7 +48,7 @@ impl<'a> Machine<'a, '_> {
         let Some(name) = key.as_str() else { return Ok(false) };
         self.pop()?;
         self.pop()?;
-        let annotation = self.pop_expr()?;
+        let annotation = self.pop_expr().map(|annotation| self.translated(annotation))?;
         self.annotate(name, self.annotation(annotation)).map(|()| true)
     }
 

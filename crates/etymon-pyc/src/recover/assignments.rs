@@ -8,6 +8,7 @@ use crate::lower::{Op, Pc};
 use crate::order::NOWHERE;
 use crate::structure::{Id, Kind};
 use crate::syntax::{Collection, Definition, Expr, ExprRef, Stmt};
+use crate::translation::listing::Shown;
 
 const MALFORMED: Failure = Failure::Unexpected("assignment");
 
@@ -132,8 +133,14 @@ impl<'a> Machine<'a, '_> {
             target = self.expr(Expr::Display(Collection::Tuple, self.slice(&done.targets)));
         }
         match slot.value {
-            Value::Saved => Ok(()),
-            Value::Bound(node) => self.bind_heading(node, target),
+            Value::Saved => {
+                self.tracing(|trace| trace.show(Shown::Nothing));
+                Ok(())
+            }
+            Value::Bound(node) => {
+                self.tracing(|trace| trace.bind(node));
+                self.bind_heading(node, target)
+            }
             Value::Copy => {
                 let (earlier, value) = match self.pop()? {
                     Value::Assigned(earlier, value) => (Some(earlier), value),

@@ -67,6 +67,7 @@ impl<'a> Machine<'a, '_> {
             if value.is_literal(self.version) {
                 value = self.expr(Expr::Boolean(Boolean::And, TRUE, value));
             }
+            self.tracing(|trace| trace.name(value, slot));
             self.stack.clear();
             // The tidying up has the line of the block, which says nothing of this statement.
             (self.depth, self.step.line) = (slot.depth, self.line);

@@ -18,6 +18,8 @@ use crate::structure::structure;
 use crate::syntax::{
     Block, Definition, DefinitionKind, ELLIPSIS, Expr, ExprRef, Import, NONE, Parameter, Stmt,
 };
+use crate::translation::listing::Item;
+use crate::translation::{Draft, Writer};
 use crate::{Choices, Code, CodeId, Constant, Function, Version, flags};
 
 /// What a code object was made from.
@@ -45,6 +47,8 @@ pub struct Unit<'a> {
     /// What the compiler calls one of its own functions with.
     pub arguments: &'a [Slot<'a>],
     pub indentation: usize,
+    /// Whether a translator writes its expressions.
+    pub is_translated: bool,
 }
 
 impl<'a> Unit<'a> {
@@ -81,7 +85,11 @@ pub fn is_helper(code: &Code) -> bool {
 pub struct Session<'a> {
     pub arena: &'a Bump,
     choices: &'a Choices,
-    functions: BTreeMap<CodeId, Function>,
+    /// How each code object has fared.
+    pub functions: BTreeMap<CodeId, Function>,
+    pub writer: Option<Writer<'a>>,
+    /// The instructions of the comprehension that was read last, for the code around it.
+    pub(super) comprehension: Option<&'a [Item<'a>]>,
     scopes: Scopes<'a>,
     /// Comments on code that has no block of its own, for the body that holds it.
     remarks: Vec<Stmt<'a>>,
@@ -100,28 +108,43 @@ fn total_size(code: &Code) -> usize {
 }
 
 impl<'a> Session<'a> {
-    /// The statements of a module, and how each of its code objects fared.
-    pub fn read(
+    pub fn new(
         arena: &'a Bump,
-        code: &'a Code<'a>,
+        module: &Code,
         choices: &'a Choices,
-    ) -> (Block<'a>, BTreeMap<CodeId, Function>) {
-        let allowance = total_size(code).saturating_mul(MODULE_PASSES) + STEPS_FLOOR;
-        let mut session = Self {
+        draft: Option<&'a Draft<'a>>,
+    ) -> Self {
+        Self {
             arena,
             choices,
             functions: BTreeMap::new(),
+            writer: draft.map(|draft| Writer::new(arena, draft)),
+            comprehension: None,
             scopes: Scopes::default(),
             remarks: Vec::new(),
-            allowance,
-        };
-        let unit = Unit { code, purpose: Purpose::Module, arguments: &[], indentation: 0 };
+            allowance: total_size(module).saturating_mul(MODULE_PASSES) + STEPS_FLOOR,
+        }
+    }
+
+    /// The statements of a module, as the rules first read them.
+    pub fn by_rules(arena: &'a Bump, code: &'a Code<'a>) -> Block<'a> {
+        static NO_CHOICES: Choices = Choices::NONE;
+        Self::new(arena, code, &NO_CHOICES, None).read(code)
+    }
+
+    /// The statements of the module.
+    pub fn read(&mut self, code: &'a Code<'a>) -> Block<'a> {
+        let is_translated = self.translates(code);
+        let unit = Unit { code, purpose: Purpose::Module, arguments: &[], indentation: 0, is_translated };
         // A function's code can be marshalled on its own.
-        let body = match code.has_flag(flags::OPTIMIZED) {
-            true => arena.alloc_slice_copy(&session.standalone(unit, code)),
-            false => session.body(unit),
-        };
-        (body, session.functions)
+        match code.has_flag(flags::OPTIMIZED) {
+            true => self.arena.alloc_slice_copy(&self.standalone(unit, code)),
+            false => self.body(unit),
+        }
+    }
+
+    pub(super) fn translates(&self, code: &Code) -> bool {
+        self.writer.as_ref().is_some_and(|writer| writer.takes(code))
     }
 
     /// Before 3.11 the qualified name is not in the code, but beside it on the stack.
@@ -131,6 +154,7 @@ impl<'a> Session<'a> {
             qualname: qualname.or(code.qualname).unwrap_or(code.name).to_owned(),
             failure: None,
             alternatives: 1,
+            is_translated: false,
             lines: 0..0,
         })
     }
@@ -142,7 +166,7 @@ impl<'a> Session<'a> {
         finish: impl FnOnce(Machine<'a, '_>) -> Result<T>,
     ) -> Option<T> {
         let code = unit.code;
-        self.note_qualname(code, None);
+        self.note_qualname(code, None).is_translated = unit.is_translated;
         if let Some(comment) = self.choices.comments.get(&code.id) {
             self.remarks.push(Stmt::Comment(comment));
         }
@@ -169,7 +193,8 @@ impl<'a> Session<'a> {
         let program = lower(self.arena, unit.code)?;
         let usage = self.scopes.enter(unit, &program);
         let mut machine = Machine::new(self, unit, &program, usage, Budget::for_size(size));
-        let result = machine.run().and_then(|()| finish(machine));
+        let ran = if machine.whole_body().is_some() { Ok(()) } else { machine.run() };
+        let result = ran.and_then(|()| finish(machine));
         self.scopes.leave();
         result
     }
@@ -258,7 +283,7 @@ impl<'a> Session<'a> {
             if code.has_flag(flags::OPTIMIZED) { Purpose::Function } else { Purpose::Class };
         let parameters = self.arena.alloc_slice_copy(&parameters(code));
         vec![Stmt::Define(self.definition(
-            Unit { code, purpose, arguments: &[], indentation },
+            Unit { code, purpose, arguments: &[], indentation, is_translated: self.translates(code) },
             parameters,
             None,
         ))]
@@ -270,7 +295,7 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn annotations(&mut self, unit: Unit<'a>) -> Vec<Deferred<'a>> {
-        self.attempt(unit, |machine| Ok(machine.annotated())).unwrap_or_default()
+        self.attempt(unit, |machine| machine.is_complete().map(|()| machine.annotated())).unwrap_or_default()
     }
 
     /// The definition that a scope of type parameters returns.
@@ -283,16 +308,21 @@ impl<'a> Session<'a> {
             })),
             _ => Err(MALFORMED),
         };
-        self.attempt(unit, finish).ok_or(MALFORMED)
+        self.attempt(unit, |machine| machine.is_complete().and_then(|()| finish(machine))).ok_or(MALFORMED)
     }
 }
 
 impl<'a> Machine<'a, '_> {
-    fn into_statements(self) -> Result<Vec<Stmt<'a>>> {
+    fn structured(&mut self) -> Result<Vec<Stmt<'a>>> {
+        self.translate_nodes()?;
         let alternative =
             self.session.choices.alternatives.get(&self.code.id).copied().unwrap_or(0);
         self.session.note_qualname(self.code, None).alternatives = self.graph.alternatives();
-        let mut body = structure(&self.graph, alternative, self.unit.indentation, &self.budget)?;
+        structure(&self.graph, alternative, self.unit.indentation, &self.budget)
+    }
+
+    fn into_statements(mut self) -> Result<Vec<Stmt<'a>>> {
+        let mut body = self.whole_body().map_or_else(|| self.structured(), |it| Ok(it.to_vec()))?;
         if self.unit.purpose != Purpose::Function
             && let Some(
                 first @ &mut Stmt::Assign(
@@ -324,6 +354,10 @@ impl<'a> Machine<'a, '_> {
     }
 
     fn into_expression(mut self) -> Result<(ExprRef<'a>, u32)> {
+        match self.unit.purpose {
+            Purpose::Comprehension | Purpose::Generator => self.list_comprehension(),
+            _ => self.translate_nodes()?,
+        }
         if let Some(slot) = self.result {
             return Ok((self.make_expr(slot.value)?, slot.depth));
         }

@@ -38,13 +38,14 @@ impl<'a> Machine<'a, '_> {
         let start = self.stack.len() - count;
         match (self.stack[start - 1].value, &self.stack[start..]) {
             (Value::Helper(code), arguments) => {
-                let arguments: &[Slot] = self.slice(arguments);
+                let (helper, arguments) = (self.stack[start - 1], self.slice(arguments));
                 self.stack.truncate(start - 1);
+                self.tracing(|trace| trace.hide(helper));
                 self.call_helper(code, arguments)
             }
             (_, &[Slot { value: Value::Definition(definition), .. }]) => {
                 self.pop()?;
-                let decorator = self.pop_expr()?;
+                let decorator = self.pop_expr().map(|decorator| self.translated(decorator))?;
                 let decorators = self.slice(&[&[decorator], definition.decorators].concat());
                 self.budget.spend(decorators.len())?;
                 self.push(Value::Definition(
@@ -141,6 +142,7 @@ impl<'a> Machine<'a, '_> {
                     .iter()
                     .copied()
                     .filter(|base| **base != Expr::Name(".generic_base"))
+                    .map(|base| self.translated(base))
                     .collect();
                 let kind = DefinitionKind::Class(self.slice(&written));
                 self.push(Value::Definition(self.arena.alloc(Definition { kind, ..*class })))

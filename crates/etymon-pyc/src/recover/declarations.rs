@@ -171,6 +171,7 @@ impl<'a> Usage<'a> {
         let mut seen = Names::default();
         let unbound = names(&mut locals.iter().chain(&code.cell_variables).filter(|name| {
             !self.bound.contains(*name)
+                && **name != crate::dead::UNUSED
                 && !parameters.contains(name)
                 && !code.free_variables.contains(name)
                 && seen.insert(name)

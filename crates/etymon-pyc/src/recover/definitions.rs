@@ -8,6 +8,7 @@ use crate::lower::{Intrinsic, Op, Pc, attributes};
 use crate::syntax::{
     Definition, DefinitionKind, Expr, ExprRef, NONE, Parameter, ParameterKind, Stmt,
 };
+use crate::translation::listing::Item;
 use crate::{Code, Version, flags};
 
 const MALFORMED: Failure = Failure::Unexpected("definition");
@@ -47,6 +48,11 @@ impl<'a> Machine<'a, '_> {
             _ if !code.has_flag(flags::OPTIMIZED) => self.class_body(code)?,
             _ => self.function(code, &given)?,
         };
+        self.tracing(|trace| trace.skip_to(next));
+        if let Value::Expr(expr) = value {
+            let lambda = self.slice(&[Item::Written(expr)]);
+            self.tracing(|trace| trace.replace_value(lambda));
+        }
         self.push(value).map(|()| next)
     }
 
@@ -58,7 +64,12 @@ impl<'a> Machine<'a, '_> {
         arguments: &'a [Slot<'a>],
     ) -> Unit<'a> {
         let indentation = self.unit.indentation + self.graph.scope_depth(self.scope) + 1;
-        Unit { code, purpose, arguments, indentation }
+        // A comprehension is part of its statement.
+        let is_translated = match purpose {
+            Purpose::Comprehension | Purpose::Generator => self.unit.is_translated,
+            _ => self.session.translates(code),
+        };
+        Unit { code, purpose, arguments, indentation, is_translated }
     }
 
     /// The one expression that some code consists of.
@@ -94,18 +105,22 @@ impl<'a> Machine<'a, '_> {
                         .map(|tuple| tuple.tuple_items(self.arena))?
                         .ok_or(MALFORMED)?;
                     let positional = parameters[..code.argument_count as usize].iter_mut();
-                    positional
-                        .rev()
-                        .zip(defaults.iter().rev())
-                        .for_each(|(parameter, default)| parameter.default = Some(default));
+                    for (parameter, default) in positional.rev().zip(defaults.iter().rev()) {
+                        parameter.default = Some(self.translated(default));
+                    }
                 }
                 attributes::KEYWORD_DEFAULTS => {
                     for (name, default) in self.named_values(value)? {
-                        self.parameter(parameters, name)?.default = Some(default);
+                        self.parameter(parameters, name)?.default = Some(self.translated(default));
                     }
                 }
                 attributes::ANNOTATIONS | attributes::ANNOTATE => {
                     for (name, annotation) in self.named_values(value)? {
+                        // A helper's annotations were translated with its own code.
+                        let annotation = match value {
+                            Value::Helper(_) => annotation,
+                            _ => self.translated(annotation),
+                        };
                         let place = if name == "return" {
                             &mut returns
                         } else {
@@ -173,13 +188,14 @@ impl<'a> Machine<'a, '_> {
                 }
             }
             _ => {
-                let indentation = self.unit.indentation;
+                let (indentation, arguments) = (self.unit.indentation, self.translated_slots(arguments)?);
                 Value::Definition(self.session.generic(Unit {
                     indentation,
                     ..self.inner_unit(code, Purpose::Generic, arguments)
                 })?)
             }
         };
+        self.trace_comprehension(value);
         self.push(value)
     }
 
@@ -222,7 +238,7 @@ impl<'a> Machine<'a, '_> {
 }
 
 /// In the order of the source, where `*arguments` comes before the keyword-only ones.
-pub(super) fn parameters<'a>(code: &Code<'a>) -> Vec<Parameter<'a>> {
+pub fn parameters<'a>(code: &Code<'a>) -> Vec<Parameter<'a>> {
     let (positional, rest) = code.variables.split_at(code.argument_count as usize);
     let (keyword_only, rest) = rest.split_at(code.keyword_only_count as usize);
     let (star, rest) = rest.split_at(code.has_flag(flags::VARARGS).into());

@@ -155,6 +155,8 @@ impl<'a> Machine<'a, '_> {
         let depth = self.depth + 2;
         let slot = self.slot(place)?;
         (slot.value, slot.depth) = (Value::Display(collection, last), slot.depth.max(depth));
+        let grown = *slot;
+        self.tracing(|trace| trace.extend(grown));
         Ok(())
     }
 

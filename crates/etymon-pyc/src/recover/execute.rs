@@ -6,6 +6,7 @@ use crate::lower::{Op, Pc, Place};
 use crate::order::NOWHERE;
 use crate::structure::{Kind, Node};
 use crate::syntax::{Comparison, Expr, ExprRef, FALSE, NONE, Stmt, Unary, WithItem};
+use crate::translation::listing::Shown;
 use crate::{Constant, Version};
 
 impl<'a> Machine<'a, '_> {
@@ -56,6 +57,7 @@ impl<'a> Machine<'a, '_> {
                 return self.push(slot.value);
             }
             Op::Load(Place::Global, name @ "AssertionError") if self.starts_old_assertion() => {
+                self.tracing(|trace| trace.show(Shown::Step(Op::Builtin(name))));
                 return self.push(Value::Builtin(name));
             }
             Op::Load(_, name) => Expr::Name(name),
@@ -91,7 +93,10 @@ impl<'a> Machine<'a, '_> {
             Op::Compare(comparison) => self.last_comparison(comparison)?,
             Op::Await => match self.pop()? {
                 manager @ Value::Manager(_) => return self.push(manager),
-                Value::Awaited(comprehension) => *comprehension,
+                Value::Awaited(comprehension) => {
+                    self.tracing(|trace| trace.show(Shown::Nothing));
+                    *comprehension
+                }
                 value => Expr::Await(self.make_expr(value)?),
             },
             Op::Yield => match self.pop()? {
@@ -123,6 +128,7 @@ impl<'a> Machine<'a, '_> {
             Op::Swap(place @ 1..) => {
                 let (low, top) = (self.reach(place as usize)?, self.stack.len() - 1);
                 self.stack.swap(low, top);
+                self.trace_swap(low);
                 Ok(())
             }
             Op::Rotate(place @ 1..) => {
@@ -236,7 +242,7 @@ impl<'a> Machine<'a, '_> {
                 self.result = Some(slot);
                 NONE
             }
-            (_, value) => self.make_expr(value)?,
+            _ => self.take_expr(slot)?,
         };
         self.emit(Stmt::Return((!value.is_none()).then_some(value)))
     }

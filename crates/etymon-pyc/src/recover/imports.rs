@@ -25,6 +25,7 @@ impl<'a> Machine<'a, '_> {
         } else {
             (Some((level as usize, module)), self.import_names(&mut names)?)
         };
+        self.trace_until(after);
         self.emit(Stmt::Import(self.arena.alloc(Import {
             is_lazy,
             from,

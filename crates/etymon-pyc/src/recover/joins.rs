@@ -126,6 +126,7 @@ impl Machine<'_, '_> {
     pub(super) fn reopen(&mut self, place: usize) {
         let Visit { node, floor, .. } = self.trail[place];
         self.trail.truncate(place);
+        self.tracing(|trace| trace.reopen(node));
         while self.waiting.pop_if(|waiting| *waiting >= place).is_some() {}
         (self.floor, self.scope) = (floor, self.graph[node].scope);
         (self.graph[node].kind, self.graph[node].next) = (Kind::Pass, [NOWHERE; 2]);

@@ -18,6 +18,8 @@ mod loops;
 mod patterns;
 mod percent;
 mod stack;
+mod trace;
+mod translated;
 mod unfolded;
 
 use std::cmp::Reverse;
@@ -33,6 +35,8 @@ use declarations::Usage;
 use joins::Visit;
 use rustc_hash::{FxHashMap, FxHashSet};
 use stack::{Slot, Value};
+use trace::Trace;
+pub use definitions::parameters;
 
 use crate::failure::{Budget, Failure, Result};
 use crate::lower::{Op, Pc, Program, Step};
@@ -103,6 +107,8 @@ struct Machine<'a, 'm> {
     case_starts: FxHashSet<Pc>,
     /// What the code returns, where that is not a statement's business.
     result: Option<Slot<'a>>,
+    /// Kept only for a translator.
+    trace: Option<Box<Trace<'a>>>,
 }
 
 impl<'a, 'm> Machine<'a, 'm> {
@@ -148,6 +154,7 @@ impl<'a, 'm> Machine<'a, 'm> {
             deferred: Vec::new(),
             case_starts: FxHashSet::default(),
             result: None,
+            trace: unit.is_translated.then(Box::default),
         }
     }
 
@@ -163,6 +170,7 @@ impl<'a, 'm> Machine<'a, 'm> {
                 Start::Node(node) => {
                     self.scope = self.graph[node].scope;
                     self.open(node);
+                    self.tracing(Trace::start_statement);
                     self.next_case(pc)?
                 }
                 Start::AfterComprehension(place) => self.finish_comprehension(place, pc)?,
@@ -197,8 +205,10 @@ impl<'a, 'm> Machine<'a, 'm> {
                 return self.go_to(pc).map(drop);
             }
             self.depth = 0;
+            self.trace_step(pc);
             pc = match (self.execute(pc), self.end_of_arm(arm_ends)) {
                 (Err(Failure::PastJoin), Some((pc, slot))) => {
+                    self.tracing(|trace| trace.go_back_to(slot));
                     self.stack.truncate(self.floor);
                     self.stack.push(slot);
                     arm_ends = [None; 2];
@@ -225,7 +235,9 @@ impl<'a, 'm> Machine<'a, 'm> {
 
     /// Says what the open node does.
     fn fill(&mut self, kind: Kind<'a>) -> Id {
-        let node = &mut self.graph[self.node];
+        let id = self.node;
+        self.tracing(|trace| trace.fill(id));
+        let node = &mut self.graph[id];
         (node.kind, node.scope, node.depth) = (kind, self.scope, self.depth);
         (node.line, node.is_written) = (self.step.line, self.step.falls_to_new_line);
         // The step in hand for an arm is where the arms meet, which would not tell them apart.

@@ -1,6 +1,6 @@
 //! What the stack holds while a function is being read: expressions, and the pieces of statements.
 
-use super::Machine;
+use super::{Machine, Trace};
 use crate::Code;
 use crate::failure::{Failure, Result};
 use crate::lower::Pc;
@@ -119,6 +119,7 @@ impl<'a> Machine<'a, '_> {
             return Err(Failure::TooDeep);
         }
         self.serial += 1;
+        self.tracing(Trace::push);
         self.line = self.step.line;
         let depth = if value.is_operand() { self.depth + 1 } else { 0 };
         self.stack.push(Slot { value, depth, serial: self.serial });
@@ -157,6 +158,7 @@ impl<'a> Machine<'a, '_> {
         self.reach(1)?;
         let slot = self.stack.pop().ok_or(UNDERFLOW)?;
         self.depth = self.depth.max(slot.depth);
+        self.tracing(|trace| trace.pop(slot));
         Ok(slot)
     }
 
@@ -165,8 +167,15 @@ impl<'a> Machine<'a, '_> {
     }
 
     pub(super) fn pop_expr(&mut self) -> Result<ExprRef<'a>> {
-        let value = self.pop()?;
-        self.make_expr(value)
+        let slot = self.pop_slot()?;
+        self.take_expr(slot)
+    }
+
+    /// The expression in a slot that has left the stack.
+    pub(super) fn take_expr(&mut self, slot: Slot<'a>) -> Result<ExprRef<'a>> {
+        let expr = self.make_expr(slot.value)?;
+        self.tracing(|trace| trace.name(expr, slot));
+        Ok(expr)
     }
 
     /// The top `count` expressions, lowest first.

@@ -163,6 +163,15 @@ pub enum Binary {
     Xor,
 }
 
+impl Binary {
+    /// In the order of `BINARY_OP`'s argument.
+    #[rustfmt::skip]
+    pub const ALL: [Self; 13] = {
+        use Binary::*;
+        [Add, And, FloorDivide, ShiftLeft, MatrixMultiply, Multiply, Remainder, Or, Power, ShiftRight, Subtract, Divide, Xor]
+    };
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Boolean {
     And,
@@ -184,6 +193,12 @@ pub enum Comparison {
 }
 
 impl Comparison {
+    /// In the order of `COMPARE_OP`'s argument. The last four are 3.8's.
+    pub const ALL: [Self; 10] = {
+        use Comparison::*;
+        [Less, LessOrEqual, Equal, NotEqual, Greater, GreaterOrEqual, In, NotIn, Is, IsNot]
+    };
+
     /// The exact opposite. `==` and `<` have none, since a class can define each as it likes.
     pub fn opposite(self) -> Option<Self> {
         match self {

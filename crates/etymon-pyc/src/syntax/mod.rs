@@ -2,8 +2,10 @@
 
 mod expression;
 mod logic;
+mod rewrite;
 mod statement;
 
 pub use expression::*;
 pub use logic::negate;
+pub use rewrite::{Rewrite, Use};
 pub use statement::*;

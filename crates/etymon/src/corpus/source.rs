@@ -44,21 +44,33 @@ impl Split {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Manifest {
+pub(super) struct Manifest {
+    #[serde(default = "all_functions")]
     functions_per_package: usize,
-    package: Vec<Package>,
+    pub package: Vec<Package>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Package {
-    name: String,
+pub(super) struct Package {
+    pub name: String,
     /// Its files in other languages are left out.
-    language: Language,
-    licence: String,
+    pub language: Language,
+    pub licence: String,
     #[serde(default)]
-    split: Split,
-    source: Source,
+    pub split: Split,
+    pub source: Source,
+}
+
+fn all_functions() -> usize {
+    usize::MAX
+}
+
+impl Manifest {
+    pub fn read(path: &Path) -> Result<Self> {
+        let manifest = read_manifest(path)?;
+        check(&manifest).about(path).map(|()| manifest)
+    }
 }
 
 pub struct Options<'a> {
@@ -99,8 +111,7 @@ struct Record<'a> {
 
 /// Writes the corpus, and tells how each package fared. The error returned stops all packages.
 pub fn build(options: &Options) -> Result<Vec<Result<Summary>>> {
-    let manifest: Manifest = read_manifest(options.manifest)?;
-    check(&manifest).about(options.manifest)?;
+    let manifest = Manifest::read(options.manifest)?;
     fs::create_dir_all(options.output).about(options.output)?;
     let cache = Cache::new(options.cache, options.manifest, options.time_limit)?;
     options.progress.stage("reading packages", manifest.package.len() as u64);

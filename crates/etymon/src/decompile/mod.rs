@@ -5,6 +5,7 @@
 
 mod document;
 pub(crate) mod inputs;
+pub(crate) mod interpreters;
 mod output;
 pub(crate) mod pipeline;
 mod place;

@@ -16,7 +16,7 @@ pub use report::{Cause, Evaluation, Example, Rates};
 use report::{Failure, Trial};
 
 use crate::decompile::verify::{self, Recovery};
-use crate::decompile::{Verdict, inputs, pipeline};
+use crate::decompile::{Verdict, inputs, interpreters, pipeline};
 use crate::{About, Error, Result};
 
 #[derive(Debug, Clone, Default)]
@@ -51,20 +51,16 @@ pub fn evaluate(
     options: &Options,
     mut progress: impl FnMut(usize, usize) + Send,
 ) -> Result<Evaluation> {
-    let (versions, executables): (Vec<_>, Vec<_>) =
-        options.pythons.iter().cloned().partition(|python| version_named(python).is_some());
-    let compilers = Compilers::new(&executables)?;
+    let (compilers, teachers) = interpreters::chosen(&options.pythons)?;
     let files = chosen_files(paths, options)?;
     let is_source = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "py");
     let (sources, compiled): (Vec<_>, Vec<_>) = files.into_iter().partition(is_source);
     let mut subjects: Vec<_> = compiled.into_iter().map(Subject::Bytecode).collect();
-    if !sources.is_empty() || options.random > 0 {
-        for compiler in teachers(&compilers, &versions)? {
+    for compiler in teachers {
             subjects
                 .extend(sources.iter().map(|file| Subject::Source(file.clone(), compiler.clone())));
             let seeds = (0..options.random).map(|count| options.seed.wrapping_add(count));
             subjects.extend(seeds.map(|seed| Subject::Random(seed, compiler.clone())));
-        }
     }
     let (mut evaluation, mut done, total) = (Evaluation::default(), 0, subjects.len());
     let Ok(()) = pipeline::in_order(
@@ -79,29 +75,6 @@ pub fn evaluate(
     );
     evaluation.sort();
     Ok(evaluation)
-}
-
-fn version_named(name: &Path) -> Option<Version> {
-    Version::all().find(|version| name.as_os_str() == version.to_string().as_str())
-}
-
-/// The interpreters that compile the sources.
-fn teachers(compilers: &Compilers, versions: &[PathBuf]) -> Result<Vec<Arc<Compiler>>> {
-    let find = |version: Version| compilers.matching(version.minor(), version.magic());
-    let mut found = compilers.named().to_vec();
-    for name in versions {
-        let compiler = version_named(name).and_then(find);
-        found.push(
-            compiler.ok_or_else(|| Error::new(name, "no interpreter of this version was found"))?,
-        );
-    }
-    if found.is_empty() {
-        found.extend(Version::all().filter_map(find));
-    }
-    if found.is_empty() {
-        return Err(Error::new("--python", "no interpreter was found on this machine; name one"));
-    }
-    Ok(found)
 }
 
 fn chosen_files(paths: &[PathBuf], options: &Options) -> Result<Vec<PathBuf>> {
