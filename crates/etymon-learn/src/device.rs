@@ -4,7 +4,7 @@ use burn::backend::{Autodiff, Flex};
 use burn::tensor::backend::AutodiffBackend;
 use etymon_core::{Error, Result};
 
-use crate::sparse::Sparse;
+use crate::kernels::Kernels;
 
 pub type Cpu = Flex;
 
@@ -19,7 +19,7 @@ pub enum Device {
 pub trait Job {
     type Output;
 
-    fn run<B: AutodiffBackend<InnerBackend: Sparse> + Sparse>(self) -> Result<Self::Output>;
+    fn run<B: AutodiffBackend<InnerBackend: Kernels> + Kernels>(self) -> Result<Self::Output>;
 }
 
 impl Device {

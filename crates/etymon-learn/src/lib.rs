@@ -11,6 +11,7 @@ mod device;
 pub mod functions;
 mod fused;
 pub mod holes;
+mod kernels;
 mod layers;
 pub mod listings;
 mod optimiser;
@@ -22,6 +23,7 @@ pub mod source;
 mod sparse;
 mod training;
 mod transformer;
+pub mod translate;
 mod weights;
 pub mod word2vec;
 

@@ -112,6 +112,15 @@ enum Model {
         #[command(flatten)]
         training: Training,
     },
+    /// The model that translates bytecode to source, for `decompile`
+    Translator {
+        /// A folder that `etymon corpus bytecode` made
+        corpus: PathBuf,
+        #[arg(long, value_name = "FILE")]
+        start: Option<PathBuf>,
+        #[command(flatten)]
+        training: Training,
+    },
     /// A built-in index, with the folder's encoder
     Index {
         /// A corpus whose packages are the libraries
@@ -208,6 +217,9 @@ fn train(model: Model, progress: &dyn Progress, tally: &mut Tally) -> etymon::Re
         Model::Masked { corpus, training } => train::masked(corpus, &training.options(progress)),
         Model::Diffusion { corpus, training } => {
             train::diffusion(corpus, &training.options(progress))
+        }
+        Model::Translator { corpus, start, training } => {
+            train::translator(corpus, start.as_deref(), &training.options(progress))
         }
         Model::Index { corpus, output } => train::index(corpus, output, progress),
         Model::Signatures { corpus, output } => train::signatures(corpus, output),

@@ -28,7 +28,7 @@ impl Fused for Cpu {
 
 /// Without branches or calls, so that loops over it are vectorised.
 #[inline(always)]
-fn exp(x: f32) -> f32 {
+pub fn exp(x: f32) -> f32 {
     // Adding this leaves the nearest integer in the low bits.
     const ROUNDER: f32 = (3 << 22) as f32;
     let twos = x.clamp(-LARGEST_EXPONENT, LARGEST_EXPONENT) * std::f32::consts::LOG2_E;
@@ -47,7 +47,7 @@ fn gate(x: f32) -> f32 {
 
 /// The sum of `term` over pairs. The compiler may not reorder one sum, so there are several.
 #[inline(always)]
-fn sum(left: &[f32], right: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+pub fn sum(left: &[f32], right: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
     let ((left, left_rest), (right, right_rest)) =
         (left.as_chunks::<LANES>(), right.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];

@@ -1,7 +1,7 @@
 //! Functions of each row of a matrix, as single operations. Made of the framework's own, they cost
 //! a small transformer on the CPU more than its matrix products do.
 
-mod cpu;
+pub mod cpu;
 
 use burn::backend::Autodiff;
 use burn::backend::autodiff::checkpoint::base::Checkpointer;

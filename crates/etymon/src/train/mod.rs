@@ -9,6 +9,7 @@ mod fill;
 mod listings;
 mod matcher;
 mod source;
+mod translator;
 mod twin;
 mod word2vec;
 
@@ -34,6 +35,7 @@ pub use fill::{diffusion, masked};
 pub use listings::{Encoder, ListingData, listings};
 pub use matcher::{Corpora, matcher};
 pub use source::{SourceData, source};
+pub use translator::{adapt, read_translator, translator};
 pub use twin::twin;
 pub use word2vec::word2vec;
 
