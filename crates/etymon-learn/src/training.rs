@@ -69,8 +69,32 @@ pub trait Task<B: AutodiffBackend>: Sync {
     }
     fn batch(&self, size: usize, rng: &mut Rng) -> Self::Batch;
     fn loss(&self, model: &Self::Model, batch: Self::Batch) -> Tensor<B, 1>;
+    /// The loss, and the gradients of this `share` of it.
+    fn gradients(
+        &self,
+        model: &Self::Model,
+        batch: Self::Batch,
+        share: f32,
+        precision: Precision,
+    ) -> Gradients<B> {
+        backward(self, model, batch, share, precision)
+    }
     /// Higher is better.
     fn validate(&self, model: &<Self::Model as AutodiffModule<B>>::InnerModule) -> f64;
+}
+
+pub type Gradients<B> = (Tensor<<B as AutodiffBackend>::InnerBackend, 1>, GradientsParams);
+
+/// `Task::gradients` in one pass.
+pub fn backward<B: AutodiffBackend, T: Task<B> + ?Sized>(
+    task: &T,
+    model: &T::Model,
+    batch: T::Batch,
+    share: f32,
+    precision: Precision,
+) -> Gradients<B> {
+    let loss = precision.during(|| task.loss(model, batch));
+    (loss.clone().inner(), GradientsParams::from_grads((loss * share).backward(), model))
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -156,10 +180,10 @@ pub fn train<B: AutodiffBackend, T: Task<B>>(
         for batches in steps {
             let mut gradients = GradientsAccumulator::new();
             for batch in batches {
-                let loss = schedule.precision.during(|| task.loss(&model, batch));
-                let share = loss.clone() / schedule.batches_in_a_step();
-                gradients.accumulate(&model, GradientsParams::from_grads(share.backward(), &model));
-                losses.push(loss.inner());
+                let share = (schedule.batches_in_a_step() as f32).recip();
+                let (loss, found) = task.gradients(&model, batch, share, schedule.precision);
+                gradients.accumulate(&model, found);
+                losses.push(loss);
             }
             let now = &|peak| schedule.rate_at(position.step, peak);
             model = optimiser.step(

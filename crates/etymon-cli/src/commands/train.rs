@@ -113,13 +113,30 @@ enum Model {
         training: Training,
     },
     /// The model that translates bytecode to source, for `decompile`
+    #[command(after_help = "Example:\n  etymon train translator corpus/bytecode -o models\n  \
+                            etymon train translator corpus/bytecode -o t5 --start google-t5/t5-small")]
     Translator {
         /// A folder that `etymon corpus bytecode` made
         corpus: PathBuf,
-        #[arg(long, value_name = "FILE")]
-        start: Option<PathBuf>,
+        /// Weights to start from: a translator's file, or the folder or Hugging Face name of a T5,
+        /// Llama or BERT model. Give it twice to join BERT to Llama
+        #[arg(long, value_name = "MODEL")]
+        start: Vec<PathBuf>,
         #[command(flatten)]
         training: Training,
+    },
+    /// One translator from another and an adapter that was trained on it
+    #[command(
+        after_help = "Example:\n  etymon train merge base.safetensors adapter.safetensors -o merged.safetensors"
+    )]
+    Merge {
+        /// The translator's file
+        model: PathBuf,
+        /// The adapter's file
+        adapter: PathBuf,
+        /// The file to write
+        #[arg(short, long, value_name = "FILE")]
+        output: PathBuf,
     },
     /// A built-in index, with the folder's encoder
     Index {
@@ -219,8 +236,9 @@ fn train(model: Model, progress: &dyn Progress, tally: &mut Tally) -> etymon::Re
             train::diffusion(corpus, &training.options(progress))
         }
         Model::Translator { corpus, start, training } => {
-            train::translator(corpus, start.as_deref(), &training.options(progress))
+            train::translator(corpus, start, &training.options(progress))
         }
+        Model::Merge { model, adapter, output } => train::merge(model, adapter, output),
         Model::Index { corpus, output } => train::index(corpus, output, progress),
         Model::Signatures { corpus, output } => train::signatures(corpus, output),
         Model::Matcher { builds, index, wild, training } => {

@@ -68,7 +68,7 @@ fn moments(row: &[f32]) -> (f32, f32) {
 }
 
 #[multiversion(targets = "simd")]
-fn apply(function: Function, rows: &mut [f32], width: usize) {
+pub fn apply(function: Function, rows: &mut [f32], width: usize) {
     match function {
         Function::Normalise => {
             for row in rows.chunks_exact_mut(width) {
@@ -110,7 +110,13 @@ fn apply(function: Function, rows: &mut [f32], width: usize) {
 
 /// Turns `outer`, the gradient of `output`, into that of `input`.
 #[multiversion(targets = "simd")]
-fn gradient(function: Function, input: &[f32], output: &[f32], outer: &mut [f32], width: usize) {
+pub fn gradient(
+    function: Function,
+    input: &[f32],
+    output: &[f32],
+    outer: &mut [f32],
+    width: usize,
+) {
     match function {
         Function::Normalise => {
             let rows = input.chunks_exact(width).zip(output.chunks_exact(width));

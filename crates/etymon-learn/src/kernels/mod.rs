@@ -18,7 +18,7 @@ use burn::prelude::*;
 use burn::tensor::{TensorMetadata, TensorPrimitive};
 
 pub use attention::{Attention, Heads, Span, attend_to_rows};
-pub use rows::{Activation, CrossEntropy, Norm, Rotary, log_softmax};
+pub use rows::{Activation, CrossEntropy, Norm, Rotary, best, log_softmax};
 
 use crate::device::Cpu;
 use crate::sparse::Sparse;
@@ -169,7 +169,7 @@ mod tests {
         for is_centred in [false, true] {
             check(Norm { is_centred, epsilon: 1e-3 }, [[3, 21], [1, 21]]);
         }
-        for activation in [Relu, SquaredRelu, Gelu, Silu] {
+        for activation in [Relu, SquaredRelu, Gelu, GeluTanh, Silu] {
             check(activation, [[3, 21]]);
         }
         check(Rotary::new(&[0, 5, 2], 6, 100.0), [[3, 12]]);

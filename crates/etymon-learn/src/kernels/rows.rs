@@ -9,7 +9,8 @@ use multiversion::multiversion;
 use serde::{Deserialize, Serialize};
 
 use super::{Kernel, Output, Rows, indices};
-use crate::fused::cpu::{exp, sum};
+use crate::fused::Function;
+use crate::fused::cpu::{self, exp, sum};
 use crate::layers::matrix;
 
 const LANES: usize = 8;
@@ -61,6 +62,13 @@ fn each_number(row: &mut [f32], change: impl Fn(f32) -> f32) {
     for x in rest {
         *x = change(*x);
     }
+}
+
+/// The place and value of the largest number, unless all are minus infinity or NaN.
+#[multiversion(targets = "simd")]
+pub fn best(row: &[f32]) -> Option<(usize, f32)> {
+    let largest = largest(row);
+    Some((row.iter().position(|&x| x == largest)?, largest))
 }
 
 #[multiversion(targets = "simd")]
@@ -142,13 +150,15 @@ impl Kernel<2> for Norm {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Activation {
+    #[default]
     Relu,
     SquaredRelu,
     /// The exact one.
     Gelu,
+    GeluTanh,
     Silu,
 }
 
@@ -181,6 +191,11 @@ fn activate(activation: Activation, numbers: &[f32]) -> Vec<f32> {
         Activation::Relu => pairwise(numbers, numbers, |x, _| x.max(0.0)),
         Activation::SquaredRelu => pairwise(numbers, numbers, |x, _| x * x.max(0.0)),
         Activation::Gelu => pairwise(numbers, numbers, |x, _| x * normal(x).0),
+        Activation::GeluTanh => {
+            let mut output = numbers.to_vec();
+            cpu::apply(Function::Gelu, &mut output, 1);
+            output
+        }
         Activation::Silu => pairwise(numbers, numbers, |x, _| x * sigmoid(x)),
     }
 }
@@ -191,6 +206,11 @@ fn slopes(activation: Activation, numbers: &[f32], outer: &[f32]) -> Vec<f32> {
         Activation::Relu => pairwise(numbers, outer, |x, g| if x > 0.0 { g } else { 0.0 }),
         Activation::SquaredRelu => pairwise(numbers, outer, |x, g| 2.0 * g * x.max(0.0)),
         Activation::Gelu => pairwise(numbers, outer, |x, g| g * (normal(x).0 + x * normal(x).1)),
+        Activation::GeluTanh => {
+            let mut slopes = outer.to_vec();
+            cpu::gradient(Function::Gelu, numbers, &[], &mut slopes, 1);
+            slopes
+        }
         Activation::Silu => {
             pairwise(numbers, outer, |x, g| g * sigmoid(x) * (1.0 + x * (1.0 - sigmoid(x))))
         }
@@ -211,6 +231,7 @@ impl Kernel<1> for Activation {
             Self::Relu => activation::relu(rows),
             Self::SquaredRelu => activation::relu(rows).square(),
             Self::Gelu => activation::gelu(rows),
+            Self::GeluTanh => activation::gelu_approximate(rows),
             Self::Silu => activation::silu(rows),
         }
     }

@@ -6,6 +6,7 @@ mod file;
 pub mod limits;
 mod network;
 mod parameters;
+mod pretrained;
 mod search;
 pub mod shape;
 mod task;
@@ -16,12 +17,14 @@ use fastrand::Rng;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+pub use pretrained::Pretrained;
 pub use search::{Candidate, Constraint, Unconstrained};
 pub use shape::{Architecture, Shape};
 pub use task::{Course, Outcome, Pairs, Score};
 pub use tuning::{Method, Tuning};
 
 use crate::device::Cpu;
+use crate::layers::values;
 use network::Network;
 use parameters::{Parameter, Role, Values};
 
@@ -127,6 +130,16 @@ impl Translator {
             let noise = Parameter { shape: [height - self.tokens(), width], ..parameter.clone() };
             Ok(Tensor::cat(vec![old.clone(), noise.drawn(rng) * spread + old.mean_dim(0)], 0))
         })
+    }
+
+    /// A row of logits for each token of `output` and for its end. `input` is not empty.
+    pub fn logits(&self, input: &[u16], output: &[u16]) -> Vec<f32> {
+        values(self.network.forced(&self.values, &[input], &[output]))
+    }
+
+    /// The encoder's row for each token, if there is an encoder. `input` is not empty.
+    pub fn encoded(&self, input: &[u16]) -> Option<Vec<f32>> {
+        self.network.encode(&self.values, &[input]).map(values)
     }
 
     pub fn parameters(&self) -> usize {

@@ -4,8 +4,9 @@ use rayon::prelude::*;
 
 use super::cache::{Cache, Past};
 use super::{END, START, Translator};
+use crate::kernels::best;
 
-/// How many sequences one thread decodes together.
+/// How many inputs one thread decodes together.
 const TOGETHER: usize = 48;
 /// A beam whose log-probability is this far below the best is dropped.
 const BEHIND: f32 = 12.0;
@@ -45,13 +46,6 @@ struct Search<'a> {
     live: Vec<Candidate>,
     /// Best first.
     finished: Vec<Candidate>,
-}
-
-/// The place and value of the largest number that is not minus infinity or NaN.
-pub(super) fn best(row: &[f32]) -> Option<(usize, f32)> {
-    let largest = row.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-    let place = row.iter().position(|&x| x == largest && x > f32::NEG_INFINITY)?;
-    Some((place, largest))
 }
 
 impl Search<'_> {

@@ -1,26 +1,26 @@
 //! Training a translator on pairs, with the loss on the outputs alone.
 
 use burn::module::Param;
+use burn::optim::GradientsAccumulator;
 use burn::prelude::*;
 use burn::tensor::backend::AutodiffBackend;
-use etymon_core::{About, Error, Result};
+use etymon_core::{About, Result};
 use fastrand::Rng;
 use rayon::prelude::*;
 
 use super::network::{PROJECTION, ranges};
 use super::parameters::Values;
-use super::search::best;
 use super::tuning::{Part, Piece};
-use super::{END, Translator, Tuning, file};
+use super::{Architecture, END, Translator, Tuning, file};
 use crate::device::{Cpu, Job};
-use crate::kernels::{CrossEntropy, Kernels, log_softmax};
+use crate::kernels::{CrossEntropy, Kernels, best, log_softmax};
 use crate::layers::values;
 use crate::optimiser::Group;
-use crate::training::{self, Task};
-use crate::{Run, Schedule};
+use crate::training::{self, Gradients, Task};
+use crate::{Device, Precision, Run, Schedule};
 
-/// How many pairs are validated together.
-const TOGETHER: usize = 32;
+/// How many pairs one thread takes. It is fixed, so that results do not depend on the threads.
+const TOGETHER: usize = 20;
 
 /// Inputs and their outputs.
 #[derive(Default)]
@@ -115,12 +115,11 @@ impl Translator {
         let (parts, mut model) = (tuning.parts(&self.network.plan), self.clone());
         let before = self.score(&self.values, course.validation);
         runs[1].progress.note(&format!("before training: validation loss {:.4}", before.loss));
+        let projection_steps =
+            if self.architecture() == Architecture::Prefix { projection_steps } else { 0 };
         if projection_steps > 0 {
             let mut parts = parts.clone();
             parts.retain(|part| part.parameter.name.starts_with(PROJECTION));
-            if parts.is_empty() {
-                return Err(Error::new("the recipe", "only a prefix model has `projection_steps`"));
-            }
             let (schedule, run) =
                 (&Schedule { steps: projection_steps, ..schedule.clone() }, runs[0]);
             let tensors =
@@ -154,9 +153,9 @@ struct Phase<'a> {
     run: &'a Run<'a>,
 }
 
-struct Lessons<'a, B: Backend> {
+struct Lessons<'a, B: AutodiffBackend> {
     phase: &'a Phase<'a>,
-    frozen: Values<B>,
+    frozen: Vec<Tensor<B::InnerBackend, 2>>,
 }
 
 fn moved<From: Backend, To: Backend>(tensor: Tensor<From, 2>) -> Tensor<To, 2> {
@@ -167,11 +166,13 @@ impl Job for Phase<'_> {
     type Output = Vec<Tensor<Cpu, 2>>;
 
     fn run<B: AutodiffBackend<InnerBackend: Kernels> + Kernels>(self) -> Result<Self::Output> {
-        let frozen =
-            Values::<B>::new(self.start.values.tensors.iter().cloned().map(moved).collect());
+        let frozen: Vec<Tensor<B::InnerBackend, 2>> =
+            self.start.values.tensors.iter().cloned().map(moved).collect();
         let rng = &mut Rng::with_seed(self.run.seed);
         let first = |part: &Part| match part.piece {
-            Piece::Whole => Param::from_tensor(frozen.get(part.slot).detach()),
+            Piece::Whole => {
+                Param::from_tensor(Tensor::<B, 2>::from_inner(frozen[part.slot].clone()))
+            }
             _ => Param::from_tensor(moved::<Cpu, B>(part.parameter.drawn(rng))),
         };
         let model = self.parts.iter().map(first).collect();
@@ -182,8 +183,16 @@ impl Job for Phase<'_> {
 }
 
 impl Phase<'_> {
-    fn with<B: Backend>(&self, frozen: Values<B>, model: &[Param<Tensor<B, 2>>]) -> Values<B> {
-        self.course.tuning.applied(frozen, self.parts, model.iter().map(Param::val).collect())
+    fn with<B: Backend>(
+        &self,
+        frozen: Vec<Tensor<B, 2>>,
+        model: &[Param<Tensor<B, 2>>],
+    ) -> Values<B> {
+        self.course.tuning.applied(
+            Values::new(frozen),
+            self.parts,
+            model.iter().map(Param::val).collect(),
+        )
     }
 }
 
@@ -210,15 +219,51 @@ impl<B: AutodiffBackend<InnerBackend: Kernels> + Kernels> Task<B> for Lessons<'_
 
     fn loss(&self, model: &Self::Model, batch: Self::Batch) -> Tensor<B, 1> {
         let [inputs, outputs] = self.phase.course.training.sides(&batch);
-        let weights = self.phase.with(self.frozen.clone(), model);
+        let weights =
+            self.phase.with(self.frozen.iter().cloned().map(Tensor::from_inner).collect(), model);
         let logits = self.phase.start.network.forced(&weights, &inputs, &outputs);
         B::run(CrossEntropy { targets: targets(&outputs) }, [logits]).reshape([1])
     }
 
+    /// On the CPU, each thread takes some of the pairs, and has a graph of its own.
+    fn gradients(
+        &self,
+        model: &Self::Model,
+        batch: Self::Batch,
+        share: f32,
+        precision: Precision,
+    ) -> Gradients<B> {
+        let tokens =
+            |pairs: &[[usize; 3]]| pairs.iter().map(|it| it[2] - it[1] + 1).sum::<usize>() as f32;
+        let leaves = Vec::from_iter(model.iter().map(|it| (it.id, it.val().inner())));
+        let of_some = |pairs: &[[usize; 3]]| {
+            let leaves = leaves.iter().cloned();
+            let model = leaves
+                .map(|(id, it)| Param::initialized(id, Tensor::from_inner(it).require_grad()));
+            let weight = tokens(pairs) / tokens(&batch);
+            let (loss, found) = training::backward(
+                self,
+                &model.collect(),
+                pairs.to_vec(),
+                share * weight,
+                precision,
+            );
+            (loss * weight, found)
+        };
+        let together = if self.phase.run.device == Device::Cpu { TOGETHER } else { batch.len() };
+        let (mut losses, mut gradients) = (Vec::new(), GradientsAccumulator::new());
+        for wave in batch.chunks(together * rayon::current_num_threads()) {
+            for (loss, found) in wave.par_chunks(together).map(of_some).collect::<Vec<_>>() {
+                losses.push(loss);
+                gradients.accumulate(model, found);
+            }
+        }
+        (Tensor::cat(losses, 0).sum(), gradients.grads())
+    }
+
     fn validate(&self, model: &Vec<Param<Tensor<B::InnerBackend, 2>>>) -> f64 {
         let Phase { start, course, run, .. } = self.phase;
-        let frozen = Values::new(self.frozen.tensors.iter().cloned().map(Tensor::inner).collect());
-        let score = start.score(&self.phase.with(frozen, model), course.validation);
+        let score = start.score(&self.phase.with(self.frozen.clone(), model), course.validation);
         run.progress.note(&format!("validation exact match {:.4}", score.exact));
         -score.loss
     }

@@ -1,6 +1,6 @@
 //! Reads a corpus of pairs, whose sides are tokens with spaces between them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use etymon_core::progress::Progress;
 use etymon_core::{Error, Result};
@@ -23,6 +23,13 @@ pub struct Corpus {
     pub tokens: Vec<String>,
     pub training: Pairs,
     pub validation: Pairs,
+}
+
+/// The file of a split, which need not be compressed.
+fn split(folder: &Path, name: &str) -> PathBuf {
+    let [plain, packed] =
+        ["jsonl", "jsonl.zst"].map(|ending| folder.join(name).with_extension(ending));
+    if plain.exists() && !packed.exists() { plain } else { packed }
 }
 
 /// The pairs of a split that are not too long, and whose tokens all have a number.
@@ -91,12 +98,12 @@ impl Corpus {
             Ok(Some(place))
         };
         let keep = &mut |input: &[u16], output: &[u16]| corpus.training.push(input, output);
-        read_split(&folder.join("training.jsonl.zst"), longest, progress, &mut learn, keep)?;
+        read_split(&split(folder, "training"), longest, progress, &mut learn, keep)?;
 
         let (mut held_out, known) = (Vec::new(), &mut |word: &str| Ok(places.get(word).copied()));
         let keep =
             &mut |input: &[u16], output: &[u16]| held_out.push([input.to_vec(), output.to_vec()]);
-        read_split(&folder.join("validation.jsonl.zst"), longest, progress, known, keep)?;
+        read_split(&split(folder, "validation"), longest, progress, known, keep)?;
         let count = validation_pairs.min(held_out.len());
         for [input, output] in (0..count).map(|pair| &held_out[pair * held_out.len() / count]) {
             corpus.validation.push(input, output);
