@@ -21,10 +21,11 @@ pub struct Choices {
     pub abandoned: BTreeMap<CodeId, String>,
 }
 
-impl Choices {
-    pub(crate) const NONE: Self =
-        Self { alternatives: BTreeMap::new(), comments: BTreeMap::new(), abandoned: BTreeMap::new() };
-}
+pub(crate) static NO_CHOICES: Choices = Choices {
+    alternatives: BTreeMap::new(),
+    comments: BTreeMap::new(),
+    abandoned: BTreeMap::new(),
+};
 
 #[derive(Debug, Clone)]
 pub struct Module {

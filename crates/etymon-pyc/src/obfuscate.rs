@@ -115,16 +115,22 @@ impl<'a> Rewrite<'a> for Injector<'a> {
 
     fn function_body(&mut self, body: Block<'a>) -> Block<'a> {
         let mut body = self.block(body).to_vec();
-        let is_heading = |it: &&Stmt| matches!(it, Stmt::Docstring(_) | Stmt::Global(_) | Stmt::Nonlocal(_));
+        let is_heading =
+            |it: &&Stmt| matches!(it, Stmt::Docstring(_) | Stmt::Global(_) | Stmt::Nonlocal(_));
         let first = body.iter().take_while(is_heading).count();
         // Nothing goes after the last statement, where the compiler may drop it.
-        let place = |chance: &mut Rng, body: &[Stmt]| chance.usize(first..body.len().max(first + 1));
+        let place =
+            |chance: &mut Rng, body: &[Stmt]| chance.usize(first..body.len().max(first + 1));
         if self.chance.u8(..4) == 0 {
             let (variable, value) = (self.fresh(), self.chance.i64(1..=100));
             let at = place(&mut self.chance, &body);
             let guards_real_code = self.chance.bool() && at < body.len();
             let test = self.predicate(variable, value, guards_real_code);
-            let inside = if guards_real_code { body.remove(at) } else { self.dead_assignment(Some(variable)) };
+            let inside = if guards_real_code {
+                body.remove(at)
+            } else {
+                self.dead_assignment(Some(variable))
+            };
             body.insert(at, Stmt::If(test, self.arena.alloc([inside]), &[]));
             body.insert(self.chance.usize(first..=at), self.assign(variable, self.integer(value)));
         }
@@ -132,7 +138,10 @@ impl<'a> Rewrite<'a> for Injector<'a> {
             body.insert(place(&mut self.chance, &body), self.dead_assignment(None));
         }
         if self.chance.u8(..4) == 0 {
-            body.insert(place(&mut self.chance, &body), self.assign(&Expr::Name(JUNK), self.integer(0)));
+            body.insert(
+                place(&mut self.chance, &body),
+                self.assign(&Expr::Name(JUNK), self.integer(0)),
+            );
         }
         self.arena.alloc_slice_copy(&body)
     }

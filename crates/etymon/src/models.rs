@@ -57,6 +57,7 @@ pub(crate) static KNOWN_FLAWS: Asset = asset!("known-flaws.safetensors");
 pub(crate) static MATCHER: Asset = asset!("matcher.safetensors");
 pub(crate) static SCANNER: Asset = asset!("scan.safetensors");
 pub(crate) static SOURCE_ENCODER: Asset = asset!("source.safetensors");
+pub(crate) static TRANSLATOR: Asset = asset!("translator.safetensors");
 pub(crate) static TWIN: Asset = asset!("twin.safetensors");
 pub(crate) static INDEX: [Asset; 2] =
     [split_asset!("index-vectors.safetensors"), split_asset!("index-symbols.safetensors")];

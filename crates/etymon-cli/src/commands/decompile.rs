@@ -31,9 +31,8 @@ pub struct Arguments {
     /// An interpreter for the check, tried before those on PATH and of pyenv and uv
     #[arg(long = "python", value_name = "EXE")]
     pythons: Vec<PathBuf>,
-    /// What recovers the source
-    #[arg(long, value_enum, default_value_t)]
-    engine: Engine,
+    #[command(flatten)]
+    method: super::method::MethodOptions,
     /// Give the bytecode as text, in .dis files, in place of source
     #[arg(long)]
     disassemble: bool,
@@ -46,21 +45,11 @@ pub enum Format {
     Json,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-enum Engine {
-    #[default]
-    Auto,
-    Rules,
-    Neural,
-}
-
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
-    let Arguments { paths, output, force, format, no_verify, pythons, engine, disassemble } =
+    let Arguments { paths, output, force, format, no_verify, pythons, method, disassemble } =
         arguments;
-    if engine == Engine::Neural {
-        bail!("--engine neural: this release has no neural translator; use --engine rules");
-    }
-    let decompiler = Decompiler::new(&Options { no_verify, pythons, disassemble })?;
+    let decompiler =
+        Decompiler::new(&Options { no_verify, pythons, disassemble, method: method.into() })?;
     let mut folder = output.map(|root| OutputFolder::new(&root, force)).transpose()?;
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
     let is_terminal = io::stdout().is_terminal();

@@ -11,6 +11,7 @@ pub mod feedback;
 pub mod fill;
 pub mod identify;
 pub mod index;
+mod method;
 pub mod name;
 pub mod passes;
 pub mod scan;

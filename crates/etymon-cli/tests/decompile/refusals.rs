@@ -72,7 +72,7 @@ fn one_bad_file_does_not_stop_the_batch() {
 fn options_that_cannot_be_met_are_errors() {
     let lab = Lab::new("write('a.pyc', pyc()); write('b.pyc', pyc())");
     let cases = [
-        ("a.pyc --engine neural", "no neural translator"),
+        ("a.pyc --model b.pyc", "b.pyc: not a whole etymon translator"),
         ("a.pyc --python ./nowhere", "./nowhere: cannot be started"),
         ("a.pyc b.pyc", "-o DIR"),
     ];

@@ -11,7 +11,8 @@ use crate::process;
 /// Gives `command`, a line for the shell, the paths of all the modules, and reads them back.
 pub fn obfuscate(command: &str, modules: &[Vec<u8>], limit: Duration) -> Result<Vec<Vec<u8>>> {
     let folder = tempfile::tempdir().about("the temporary folder")?;
-    let paths = Vec::from_iter((0..modules.len()).map(|it| folder.path().join(format!("m{it}.pyc"))));
+    let paths =
+        Vec::from_iter((0..modules.len()).map(|it| folder.path().join(format!("m{it}.pyc"))));
     paths.iter().zip(modules).try_for_each(|(path, data)| fs::write(path, data).about(path))?;
     let mut shell = process::command("sh");
     shell.args(["-c", &format!("{command} \"$@\""), "sh"]).args(&paths);

@@ -13,7 +13,7 @@ mod zip;
 
 pub use archive::{Archive, Member, Role};
 pub use foreign::Foreign;
-pub use header::{Bytecode, has_header, with_header, read_bytecode};
+pub use header::{Bytecode, has_header, read_bytecode, with_header};
 pub use unpack::Allowance;
 
 use etymon_core::limits::python_input::{MEMBER_BYTES, UNPACK_RATIO};

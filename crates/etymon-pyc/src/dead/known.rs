@@ -14,8 +14,18 @@ use crate::{Code, Constant, flags};
 
 /// With one of these, a function may read or write its variables without naming them.
 const INTROSPECTION: [&str; 12] = [
-    "locals", "vars", "dir", "eval", "exec", "breakpoint", "set_trace", "_getframe", "currentframe",
-    "stack", "f_locals", "tb_frame",
+    "locals",
+    "vars",
+    "dir",
+    "eval",
+    "exec",
+    "breakpoint",
+    "set_trace",
+    "_getframe",
+    "currentframe",
+    "stack",
+    "f_locals",
+    "tb_frame",
 ];
 
 /// How many instructions may be followed in one round, to prove that variables are bound.
@@ -66,8 +76,12 @@ impl<'a> Listing<'a> {
         let mut actions = Vec::new();
         for (&instruction, ops) in instructions.iter().zip(operations(arena, code, &instructions)) {
             let action = match (instruction.opcode, ops) {
-                (POP_JUMP_IF_TRUE | POP_JUMP_FORWARD_IF_TRUE | POP_JUMP_BACKWARD_IF_TRUE, _) => Action::JumpIf(true),
-                (POP_JUMP_IF_FALSE | POP_JUMP_FORWARD_IF_FALSE | POP_JUMP_BACKWARD_IF_FALSE, _) => Action::JumpIf(false),
+                (POP_JUMP_IF_TRUE | POP_JUMP_FORWARD_IF_TRUE | POP_JUMP_BACKWARD_IF_TRUE, _) => {
+                    Action::JumpIf(true)
+                }
+                (POP_JUMP_IF_FALSE | POP_JUMP_FORWARD_IF_FALSE | POP_JUMP_BACKWARD_IF_FALSE, _) => {
+                    Action::JumpIf(false)
+                }
                 (TO_BOOL, _) => Action::ToBool,
                 (NOP, _) => Action::Nothing,
                 (_, Some(ops)) if !ops.is_empty() => {
@@ -94,8 +108,12 @@ impl<'a> Listing<'a> {
         let mut uses = FxHashMap::<&str, Uses>::default();
         for (place, (_, action)) in self.actions.iter().enumerate() {
             match *action {
-                Action::Op(Op::Load(Place::Local, name)) => uses.entry(name).or_default().loads.push(place),
-                Action::Op(Op::Store(Place::Local, name)) => uses.entry(name).or_default().stores.push(place),
+                Action::Op(Op::Load(Place::Local, name)) => {
+                    uses.entry(name).or_default().loads.push(place)
+                }
+                Action::Op(Op::Store(Place::Local, name)) => {
+                    uses.entry(name).or_default().stores.push(place)
+                }
                 Action::Op(Op::Delete(Place::Local, name) | Op::Save(name)) => {
                     uses.entry(name).or_default().is_unbound_again = true;
                 }
@@ -109,7 +127,9 @@ impl<'a> Listing<'a> {
     pub fn unmentioned(&self) -> Vec<usize> {
         let uses = self.uses();
         let is_unused = |name: &str| !uses.contains_key(name) && self.is_private(name);
-        (0..self.code.variables.len()).filter(|&place| is_unused(self.code.variables[place])).collect()
+        (0..self.code.variables.len())
+            .filter(|&place| is_unused(self.code.variables[place]))
+            .collect()
     }
 
     /// The known values that a store or a test takes, each with the actions that make it.
@@ -128,12 +148,14 @@ impl<'a> Listing<'a> {
                 Action::Op(Op::Unary(operator)) => {
                     stack.pop().and_then(|(value, start)| Some((value.unary(operator)?, start)))
                 }
-                Action::Op(op @ (Op::Binary(_) | Op::Compare(_))) => match (stack.pop(), stack.pop()) {
-                    (Some((Known::Integer(right), _)), Some((Known::Integer(left), start))) => {
-                        calculate(op, left, right).map(|value| (value, start))
+                Action::Op(op @ (Op::Binary(_) | Op::Compare(_))) => {
+                    match (stack.pop(), stack.pop()) {
+                        (Some((Known::Integer(right), _)), Some((Known::Integer(left), start))) => {
+                            calculate(op, left, right).map(|value| (value, start))
+                        }
+                        _ => None,
                     }
-                    _ => None,
-                },
+                }
                 Action::Op(Op::Store(Place::Local, _)) | Action::JumpIf(_) => {
                     taken.extend(stack.pop().map(|(value, start)| (place, (value, start..place))));
                     None
@@ -178,9 +200,14 @@ impl<'a> Listing<'a> {
             let (instruction, Action::JumpIf(truth)) = self.actions[place] else { continue };
             is_removed[made_by.clone()].fill(true);
             let always_jumps = value.is_true() == truth;
-            edits.push(if always_jumps { Edit::AlwaysJump(instruction) } else { Edit::Remove(instruction) });
+            edits.push(if always_jumps {
+                Edit::AlwaysJump(instruction)
+            } else {
+                Edit::Remove(instruction)
+            });
         }
-        let is_dead = |it: &&Uses| it.loads.is_empty() && it.stores.iter().all(|it| taken.contains_key(it));
+        let is_dead =
+            |it: &&Uses| it.loads.is_empty() && it.stores.iter().all(|it| taken.contains_key(it));
         for store in variables.iter().filter(is_dead).flat_map(|uses| &uses.stores) {
             is_removed[taken[store].1.start..=*store].fill(true);
         }
@@ -232,7 +259,9 @@ impl Known {
 /// As Python does it. `None` where it would raise, or where the result is too large to follow.
 fn calculate(op: Op, left: i64, right: i64) -> Option<Known> {
     let shift = u32::try_from(right).ok().filter(|&shift| shift < 62);
-    let floor = || Some(left.checked_div(right)? - i64::from(left % right != 0 && (left < 0) != (right < 0)));
+    let floor = || {
+        Some(left.checked_div(right)? - i64::from(left % right != 0 && (left < 0) != (right < 0)))
+    };
     Some(Known::Integer(match op {
         Op::Binary(Binary::Add) => left.checked_add(right)?,
         Op::Binary(Binary::Subtract) => left.checked_sub(right)?,

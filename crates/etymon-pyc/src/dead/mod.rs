@@ -59,7 +59,11 @@ fn clean<'a>(arena: &'a Bump, code: &Code<'a>, changed: &mut BTreeSet<CodeId>) -
 enum Edit {
     Remove(Instruction),
     /// Of an instruction that loads or stores two variables, keeps the first or the second.
-    KeepHalf { instruction: Instruction, is_first: bool, is_store: bool },
+    KeepHalf {
+        instruction: Instruction,
+        is_first: bool,
+        is_store: bool,
+    },
     AlwaysJump(Instruction),
 }
 
@@ -69,7 +73,8 @@ impl Edit {
             Self::Remove(instruction) => (instruction, None),
             Self::KeepHalf { instruction, is_first, is_store } => {
                 let opcode = if is_store { Opcode::STORE_FAST } else { Opcode::LOAD_FAST };
-                let variable = if is_first { instruction.argument >> 4 } else { instruction.argument & 15 };
+                let variable =
+                    if is_first { instruction.argument >> 4 } else { instruction.argument & 15 };
                 (instruction, Some((opcode, variable)))
             }
             Self::AlwaysJump(instruction) => {
@@ -82,7 +87,10 @@ impl Edit {
             }
         };
         let table = code.version.table();
-        let units = bytecode.get_mut(instruction.start as usize..instruction.end as usize)?.as_chunks_mut().0;
+        let units = bytecode
+            .get_mut(instruction.start as usize..instruction.end as usize)?
+            .as_chunks_mut()
+            .0;
         units.fill([table.number(Opcode::NOP)?, 0]);
         let Some((mut opcode, mut argument)) = replacement else { return Some(()) };
         // It goes at the end, from where a jump is counted.

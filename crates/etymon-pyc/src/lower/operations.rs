@@ -263,11 +263,13 @@ impl<'a> Translator<'a, '_> {
             MATCH_CLASS => Op::MatchClass(argument),
             COPY_DICT_WITHOUT_KEYS => Op::WithoutKeys,
             _ => {
-                return Binary::ALL.into_iter().zip(BINARY).find_map(|(operator, (plain, in_place))| match opcode {
-                    _ if opcode == plain => Some(Op::Binary(operator)),
-                    _ if opcode == in_place => Some(Op::InPlace(operator)),
-                    _ => None,
-                });
+                return Binary::ALL.into_iter().zip(BINARY).find_map(
+                    |(operator, (plain, in_place))| match opcode {
+                        _ if opcode == plain => Some(Op::Binary(operator)),
+                        _ if opcode == in_place => Some(Op::InPlace(operator)),
+                        _ => None,
+                    },
+                );
             }
         })
     }

@@ -60,17 +60,27 @@ impl Writer {
             (self.weight(Form::Call, 20), &|w| (w.call(rest), ATOM)),
             (self.weight(Form::Access, 18), &|w| (w.access(rest), ATOM)),
             (self.weight(Form::Arithmetic, 12), &|w| w.arithmetic(half)),
-            (self.counted.weight(Form::Comparison, Form::Conditional).unwrap_or(14), &|w| w.logic(size, Self::varying)),
+            (self.counted.weight(Form::Comparison, Form::Conditional).unwrap_or(14), &|w| {
+                w.logic(size, Self::varying)
+            }),
             (self.weight(Form::Display, 10), &|w| (w.display(half), ATOM)),
             (self.weight(Form::Comprehension, 5), &|w| (w.comprehension(half), ATOM)),
-            (when(!scope.in_field || self.since(12), self.weight(Form::Formatted, 4)), &|w| (w.formatted(rest), ATOM)),
+            (when(!scope.in_field || self.since(12), self.weight(Form::Formatted, 4)), &|w| {
+                (w.formatted(rest), ATOM)
+            }),
             (self.weight(Form::Lambda, 2), &|w| (w.lambda(rest), ANY)),
             (self.weight(Form::Sign, 2), &|w| {
                 (format!("{}{}", w.pick(&["-", "-", "+", "~"]), w.expression(rest, UNARY)), UNARY)
             }),
-            (when(scope.can_assign, self.weight(Form::Named, 2)), &|w| (w.assignment_expression(rest), ATOM)),
-            (when(scope.can_await, self.weight(Form::Await, 10)), &|w| (format!("await {}", w.varying(rest, ATOM)), AWAIT)),
-            (when(scope.can_yield, self.weight(Form::Yield, 3)), &|w| (format!("({})", w.yielding(rest)), ATOM)),
+            (when(scope.can_assign, self.weight(Form::Named, 2)), &|w| {
+                (w.assignment_expression(rest), ATOM)
+            }),
+            (when(scope.can_await, self.weight(Form::Await, 10)), &|w| {
+                (format!("await {}", w.varying(rest, ATOM)), AWAIT)
+            }),
+            (when(scope.can_yield, self.weight(Form::Yield, 3)), &|w| {
+                (format!("({})", w.yielding(rest)), ATOM)
+            }),
         ]);
         bracketed(made, least)
     }

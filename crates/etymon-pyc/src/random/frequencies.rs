@@ -84,7 +84,9 @@ impl<'a> Rewrite<'a> for Counter<'a> {
             Stmt::Expr(Expr::Yield(_) | Expr::YieldFrom(_)) => Some(Form::YieldStatement),
             Stmt::Expr(Expr::Await(_)) => Some(Form::AwaitStatement),
             Stmt::Expr(_) => Some(Form::Bare),
-            Stmt::Assign([Expr::Display(..)], Expr::Display(Tuple, _)) => Some(Form::ParallelAssignment),
+            Stmt::Assign([Expr::Display(..)], Expr::Display(Tuple, _)) => {
+                Some(Form::ParallelAssignment)
+            }
             Stmt::Assign([Expr::Display(..)], _) => Some(Form::Unpacking),
             Stmt::Assign([_], _) => Some(Form::Assignment),
             Stmt::Assign(..) => Some(Form::ChainedAssignment),

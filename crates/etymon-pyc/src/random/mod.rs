@@ -24,7 +24,12 @@ pub fn program(version: Version, seed: u64, statements: usize) -> String {
 }
 
 /// The same, with each construct about as common as it is in the code that was counted.
-pub fn program_like(counted: &Frequencies, version: Version, seed: u64, statements: usize) -> String {
+pub fn program_like(
+    counted: &Frequencies,
+    version: Version,
+    seed: u64,
+    statements: usize,
+) -> String {
     let mut writer = Writer {
         counted: counted.clone(),
         version,

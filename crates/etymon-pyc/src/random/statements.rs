@@ -64,7 +64,8 @@ impl Writer {
         } else {
             0
         };
-        let compound = |form, usual| self.counted.weight(form, form).map_or(usual, |it| it * room / 2);
+        let compound =
+            |form, usual| self.counted.weight(form, form).map_or(usual, |it| it * room / 2);
         self.choose(&[
             (self.counted.weight(Form::CallStatement, Form::TypeAlias).unwrap_or(90), &|w| {
                 let line = w.simple();
@@ -86,20 +87,32 @@ impl Writer {
         self.choose(&[
             (self.weight(Form::CallStatement, 30), &|w| w.call(size)),
             (self.weight(Form::Assignment, 30), &|w| format!("{} = {}", w.target(), w.value())),
-            (self.weight(Form::ChainedAssignment, 3), &|w| format!("{} = {} = {}", w.target(), w.target(), w.value())),
+            (self.weight(Form::ChainedAssignment, 3), &|w| {
+                format!("{} = {} = {}", w.target(), w.target(), w.value())
+            }),
             (self.weight(Form::Unpacking, 4), &|w| format!("{} = {}", w.targets(), w.values())),
-            (self.weight(Form::ParallelAssignment, 2), &|w| format!("{}, {} = {}, {}", w.target(), w.target(), w.value(), w.value())),
-            (self.weight(Form::Augmented, 6), &|w| format!("{} {}= {}", w.target(), OPERATORS[w.count(0, 12)].0, w.value())),
+            (self.weight(Form::ParallelAssignment, 2), &|w| {
+                format!("{}, {} = {}, {}", w.target(), w.target(), w.value(), w.value())
+            }),
+            (self.weight(Form::Augmented, 6), &|w| {
+                format!("{} {}= {}", w.target(), OPERATORS[w.count(0, 12)].0, w.value())
+            }),
             (self.weight(Form::Annotated, 3), &Self::annotated),
             (self.weight(Form::Bare, 2), &|w| w.varying(size, ANY)),
-            (self.weight(Form::Delete, 2), &|w| format!("del {}", w.several(1, 2, Self::target).join(", "))),
+            (self.weight(Form::Delete, 2), &|w| {
+                format!("del {}", w.several(1, 2, Self::target).join(", "))
+            }),
             (self.weight(Form::Assert, 3), &|w| {
                 format!("assert {}{}", w.test(), w.perhaps(40, |w| format!(", {}", w.value())))
             }),
             (self.weight(Form::Import, 2), &Self::import),
             (3, &|_| "pass".into()),
-            (when(self.scope.can_yield, self.weight(Form::YieldStatement, 20)), &|w| w.yielding(size)),
-            (when(self.scope.can_await, self.weight(Form::AwaitStatement, 10)), &|w| format!("await {}", w.call(size))),
+            (when(self.scope.can_yield, self.weight(Form::YieldStatement, 20)), &|w| {
+                w.yielding(size)
+            }),
+            (when(self.scope.can_await, self.weight(Form::AwaitStatement, 10)), &|w| {
+                format!("await {}", w.call(size))
+            }),
             (when(self.since(12), self.weight(Form::TypeAlias, 1)), &|w| {
                 format!("type {}{} = {}", w.fresh("Alias"), w.type_parameters(), w.annotation())
             }),

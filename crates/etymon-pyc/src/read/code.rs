@@ -1,5 +1,6 @@
 //! A code object: a module, class body, function, lambda or comprehension.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::{Constant, Text, Version};
@@ -70,6 +71,17 @@ impl<'a> Code<'a> {
             + self.keyword_only_count as usize
             + usize::from(self.has_flag(flags::VARARGS))
             + usize::from(self.has_flag(flags::VARKEYWORDS))
+    }
+
+    /// This code, and all that is inside it.
+    pub fn with_descendants(&self) -> BTreeMap<CodeId, &Code<'a>> {
+        let (mut found, mut pending) = (BTreeMap::new(), vec![self]);
+        while let Some(code) = pending.pop() {
+            if found.insert(code.id, code).is_none() {
+                pending.extend(code.children());
+            }
+        }
+        found
     }
 
     /// The code objects directly inside this one.

@@ -4,7 +4,7 @@ use super::blocks::{FrameKind, UNBALANCED};
 use super::{Machine, Purpose, Slot, Value};
 use crate::Version;
 use crate::failure::{Failure, Result};
-use crate::lower::{Op, Pc};
+use crate::lower::{Op, Pc, Place};
 use crate::order::NOWHERE;
 use crate::structure::{Id, Kind};
 use crate::syntax::{Collection, Definition, Expr, ExprRef, Stmt};
@@ -233,6 +233,9 @@ impl<'a> Machine<'a, '_> {
                 (Some(Op::Store(_, name)), _) => self.expr(Expr::Name(name)),
                 _ => return Err(MALFORMED),
             };
+            if let Expr::Name(name) = target {
+                self.tracing(|trace| trace.show(Shown::Step(Op::Store(Place::Local, name))));
+            }
             self.bind(slot, target)?;
         }
         Ok(self.step.next)

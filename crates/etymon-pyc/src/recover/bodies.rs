@@ -11,6 +11,7 @@ use super::declarations::Scopes;
 use super::definitions::parameters;
 use super::{Machine, Slot, Value};
 use crate::bytecode::{Opcode, listing};
+use crate::decompile::NO_CHOICES;
 use crate::failure::{Budget, Failure, Result};
 use crate::lower::lower;
 use crate::print::survives_cleaning;
@@ -88,6 +89,8 @@ pub struct Session<'a> {
     /// How each code object has fared.
     pub functions: BTreeMap<CodeId, Function>,
     pub writer: Option<Writer<'a>>,
+    /// Whether an f-string that was likelier a `%` format is given as one.
+    pub joins_percent: bool,
     /// The instructions of the comprehension that was read last, for the code around it.
     pub(super) comprehension: Option<&'a [Item<'a>]>,
     scopes: Scopes<'a>,
@@ -119,6 +122,7 @@ impl<'a> Session<'a> {
             choices,
             functions: BTreeMap::new(),
             writer: draft.map(|draft| Writer::new(arena, draft)),
+            joins_percent: true,
             comprehension: None,
             scopes: Scopes::default(),
             remarks: Vec::new(),
@@ -128,14 +132,14 @@ impl<'a> Session<'a> {
 
     /// The statements of a module, as the rules first read them.
     pub fn by_rules(arena: &'a Bump, code: &'a Code<'a>) -> Block<'a> {
-        static NO_CHOICES: Choices = Choices::NONE;
         Self::new(arena, code, &NO_CHOICES, None).read(code)
     }
 
     /// The statements of the module.
     pub fn read(&mut self, code: &'a Code<'a>) -> Block<'a> {
         let is_translated = self.translates(code);
-        let unit = Unit { code, purpose: Purpose::Module, arguments: &[], indentation: 0, is_translated };
+        let unit =
+            Unit { code, purpose: Purpose::Module, arguments: &[], indentation: 0, is_translated };
         // A function's code can be marshalled on its own.
         match code.has_flag(flags::OPTIMIZED) {
             true => self.arena.alloc_slice_copy(&self.standalone(unit, code)),
@@ -283,7 +287,13 @@ impl<'a> Session<'a> {
             if code.has_flag(flags::OPTIMIZED) { Purpose::Function } else { Purpose::Class };
         let parameters = self.arena.alloc_slice_copy(&parameters(code));
         vec![Stmt::Define(self.definition(
-            Unit { code, purpose, arguments: &[], indentation, is_translated: self.translates(code) },
+            Unit {
+                code,
+                purpose,
+                arguments: &[],
+                indentation,
+                is_translated: self.translates(code),
+            },
             parameters,
             None,
         ))]
@@ -295,7 +305,8 @@ impl<'a> Session<'a> {
     }
 
     pub(super) fn annotations(&mut self, unit: Unit<'a>) -> Vec<Deferred<'a>> {
-        self.attempt(unit, |machine| machine.is_complete().map(|()| machine.annotated())).unwrap_or_default()
+        self.attempt(unit, |machine| machine.is_complete().map(|()| machine.annotated()))
+            .unwrap_or_default()
     }
 
     /// The definition that a scope of type parameters returns.
@@ -308,7 +319,8 @@ impl<'a> Session<'a> {
             })),
             _ => Err(MALFORMED),
         };
-        self.attempt(unit, |machine| machine.is_complete().and_then(|()| finish(machine))).ok_or(MALFORMED)
+        self.attempt(unit, |machine| machine.is_complete().and_then(|()| finish(machine)))
+            .ok_or(MALFORMED)
     }
 }
 

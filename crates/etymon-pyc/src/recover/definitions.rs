@@ -188,7 +188,8 @@ impl<'a> Machine<'a, '_> {
                 }
             }
             _ => {
-                let (indentation, arguments) = (self.unit.indentation, self.translated_slots(arguments)?);
+                let (indentation, arguments) =
+                    (self.unit.indentation, self.translated_slots(arguments)?);
                 Value::Definition(self.session.generic(Unit {
                     indentation,
                     ..self.inner_unit(code, Purpose::Generic, arguments)

@@ -32,11 +32,11 @@ pub use bodies::Session;
 use bodies::{Purpose, Unit};
 use bumpalo::Bump;
 use declarations::Usage;
+pub use definitions::parameters;
 use joins::Visit;
 use rustc_hash::{FxHashMap, FxHashSet};
 use stack::{Slot, Value};
 use trace::Trace;
-pub use definitions::parameters;
 
 use crate::failure::{Budget, Failure, Result};
 use crate::lower::{Op, Pc, Program, Step};

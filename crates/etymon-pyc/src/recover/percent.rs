@@ -14,6 +14,7 @@ impl<'a> Machine<'a, '_> {
         );
         if self.version < Version::V3_11
             || is_format
+            || !self.session.joins_percent
             || parts
                 .array_windows()
                 .any(|[left, right]| left.as_str().and(right.as_str()).is_some())

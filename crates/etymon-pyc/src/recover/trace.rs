@@ -153,8 +153,10 @@ impl<'a> Machine<'a, '_> {
     pub(super) fn trace_swap(&mut self, low: usize) {
         let is_saved = |slot: &Slot| matches!(slot.value, Value::Saved);
         let is_comprehension = || {
-            let starts_loop = |(_, step): (Pc, &crate::lower::Step)| matches!(step.op, Op::Next { .. });
-            self.stack[low..].iter().any(is_saved) || self.program.walk(self.step.next).take(2).any(starts_loop)
+            let starts_loop =
+                |(_, step): (Pc, &crate::lower::Step)| matches!(step.op, Op::Next { .. });
+            self.stack[low..].iter().any(is_saved)
+                || self.program.walk(self.step.next).take(2).any(starts_loop)
         };
         if self.trace.is_some() && is_comprehension() {
             self.tracing(|trace| trace.show(Shown::Nothing));

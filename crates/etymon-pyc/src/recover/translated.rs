@@ -62,7 +62,10 @@ impl<'a> Machine<'a, '_> {
             let expr = self.take_expr(slot)?;
             let written = self.translated(expr);
             // A gap must still pass for the defaults.
-            Ok(Slot { value: Value::Expr(if written == ELLIPSIS { expr } else { written }), ..slot })
+            Ok(Slot {
+                value: Value::Expr(if written == ELLIPSIS { expr } else { written }),
+                ..slot
+            })
         };
         slots.iter().map(translate).collect::<Result<Vec<_>>>().map(|slots| self.slice(&slots))
     }
@@ -92,15 +95,21 @@ impl<'a> Machine<'a, '_> {
         let span = trace.statement(node);
         match statement {
             // The end of the code, and what was translated as it was met.
-            Stmt::Return(None) | Stmt::Define(_) | Stmt::Annotate { value: None, .. } => Some(statement),
+            Stmt::Return(None) | Stmt::Define(_) | Stmt::Annotate { value: None, .. } => {
+                Some(statement)
+            }
             // Between a value and its return, blocks are left.
             Stmt::Return(Some(value)) => {
                 self.translated_statement(None, trace.value(value), Some(Item::Step(Op::Return)))
             }
-            Stmt::Annotate { name, annotation, .. } => match self.translated_statement(None, span, None)? {
-                Stmt::Assign([_], value) => Some(Stmt::Annotate { name, annotation, value: Some(value) }),
-                _ => None,
-            },
+            Stmt::Annotate { name, annotation, .. } => {
+                match self.translated_statement(None, span, None)? {
+                    Stmt::Assign([_], value) => {
+                        Some(Stmt::Annotate { name, annotation, value: Some(value) })
+                    }
+                    _ => None,
+                }
+            }
             _ => self.translated_statement(None, span, None),
         }
     }
@@ -113,7 +122,11 @@ impl<'a> Machine<'a, '_> {
             self.graph[id].kind = match self.graph[id].kind {
                 Kind::Statement(statement) => {
                     let written = self.translated_simple(id, statement);
-                    let stand_in = if statement.ends_flow() { Stmt::Return(None) } else { Stmt::Expr(ELLIPSIS) };
+                    let stand_in = if statement.ends_flow() {
+                        Stmt::Return(None)
+                    } else {
+                        Stmt::Expr(ELLIPSIS)
+                    };
                     let is_fitting = |it: &Stmt| it.ends_flow() == statement.ends_flow();
                     Kind::Statement(self.or_gap(written.filter(is_fitting), stand_in))
                 }

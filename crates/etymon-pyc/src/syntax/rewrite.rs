@@ -49,7 +49,9 @@ pub trait Rewrite<'a>: Sized {
     fn target(&mut self, target: ExprRef<'a>) -> ExprRef<'a> {
         self.arena().alloc(match *target {
             Expr::Name(name) => Expr::Name(self.name(Use::Store, name)),
-            Expr::Display(collection, items) => Expr::Display(collection, self.each(items, Self::target)),
+            Expr::Display(collection, items) => {
+                Expr::Display(collection, self.each(items, Self::target))
+            }
             Expr::Starred(inner) => Expr::Starred(self.target(inner)),
             _ => return self.inside_expression(target),
         })
@@ -65,15 +67,25 @@ pub trait Rewrite<'a>: Sized {
         let rewritten = match *expr {
             Constant(_) | Lambda(..) | Source(..) | Template(_) => return expr,
             Name(name) => Name(self.name(Use::Load, name)),
-            Attribute(object, name) => Attribute(self.expression(object), self.name(Use::Attribute, name)),
-            Subscript(object, index) => Subscript(self.expression(object), self.expression(index)),
-            Slice(start, stop, step) => {
-                Slice(self.expression(start), self.expression(stop), step.map(|it| self.expression(it)))
+            Attribute(object, name) => {
+                Attribute(self.expression(object), self.name(Use::Attribute, name))
             }
+            Subscript(object, index) => Subscript(self.expression(object), self.expression(index)),
+            Slice(start, stop, step) => Slice(
+                self.expression(start),
+                self.expression(stop),
+                step.map(|it| self.expression(it)),
+            ),
             Unary(operator, operand) => Unary(operator, self.expression(operand)),
-            Binary(operator, left, right) => Binary(operator, self.expression(left), self.expression(right)),
-            Boolean(operator, left, right) => Boolean(operator, self.expression(left), self.expression(right)),
-            Compare(operator, left, right) => Compare(operator, self.expression(left), self.expression(right)),
+            Binary(operator, left, right) => {
+                Binary(operator, self.expression(left), self.expression(right))
+            }
+            Boolean(operator, left, right) => {
+                Boolean(operator, self.expression(left), self.expression(right))
+            }
+            Compare(operator, left, right) => {
+                Compare(operator, self.expression(left), self.expression(right))
+            }
             Chain(operator, links, right) => {
                 Chain(operator, self.inside_expression(links), self.expression(right))
             }
@@ -82,7 +94,9 @@ pub trait Rewrite<'a>: Sized {
                 then: self.expression(then),
                 otherwise: self.expression(otherwise),
             },
-            Call(function, arguments) => Call(self.expression(function), self.each(arguments, Self::expression)),
+            Call(function, arguments) => {
+                Call(self.expression(function), self.each(arguments, Self::expression))
+            }
             Display(collection, items) => Display(collection, self.each(items, Self::expression)),
             Formatted(parts) => Formatted(self.each(parts, Self::expression)),
             Comprehension(collection, element, clauses) => {
@@ -137,21 +151,27 @@ pub trait Rewrite<'a>: Sized {
                 Stmt::Assert(self.expression(test), message.map(|it| self.expression(it)))
             }
             Stmt::Import(import) => {
-                let from = import.from.map(|(level, module)| (level, self.name(Use::Module, module)));
+                let from =
+                    import.from.map(|(level, module)| (level, self.name(Use::Module, module)));
                 let kind = if from.is_some() { Use::Load } else { Use::Module };
-                let names = arena.alloc_slice_fill_iter(import.names.iter().map(|&(name, alias)| {
-                    let name = if name == "*" { name } else { self.name(kind, name) };
-                    (name, alias.map(|alias| self.name(Use::Store, alias)))
-                }));
+                let names =
+                    arena.alloc_slice_fill_iter(import.names.iter().map(|&(name, alias)| {
+                        let name = if name == "*" { name } else { self.name(kind, name) };
+                        (name, alias.map(|alias| self.name(Use::Store, alias)))
+                    }));
                 Stmt::Import(arena.alloc(Import { from, names, ..*import }))
             }
-            Stmt::If(test, body, rest) => Stmt::If(self.expression(test), self.block(body), self.block(rest)),
+            Stmt::If(test, body, rest) => {
+                Stmt::If(self.expression(test), self.block(body), self.block(rest))
+            }
             Stmt::While(test, body, rest) => {
                 Stmt::While(self.expression(test), self.block(body), self.block(rest))
             }
-            Stmt::For(iteration, body, rest) => {
-                Stmt::For(arena.alloc(self.iteration(*iteration)), self.block(body), self.block(rest))
-            }
+            Stmt::For(iteration, body, rest) => Stmt::For(
+                arena.alloc(self.iteration(*iteration)),
+                self.block(body),
+                self.block(rest),
+            ),
             Stmt::With(item, body) => Stmt::With(item, self.block(body)),
             Stmt::Try(it) => Stmt::Try(arena.alloc(Try {
                 body: self.block(it.body),

@@ -68,17 +68,29 @@ fn stands_alone(last: Item, user: Option<(Item, i64)>) -> bool {
     };
     let is_display = matches!(
         maker,
-        Build(..) | Concatenate { .. } | Append(_) | AppendPair(_) | Extend(_) | Update(_) | ToTuple
+        Build(..)
+            | Concatenate { .. }
+            | Append(_)
+            | AppendPair(_)
+            | Extend(_)
+            | Update(_)
+            | ToTuple
     );
     match (maker, user) {
-        (Link(_) | Convert(_) | Slice(_) | InPlace(_) | Store(..) | Interpolation { .. }, _) => false,
+        (Link(_) | Convert(_) | Slice(_) | InPlace(_) | Store(..) | Interpolation { .. }, _) => {
+            false
+        }
         (StoreAttribute(_) | StoreSubscript | Pop | Copy(_) | Swap(_) | Rotate(_), _) => false,
         (Format { .. }, Join(_)) | (Format { .. } | Join(_), Swap(_)) => false,
         (_, Format { has_format: true } | Interpolation { has_format: true, .. }) => above > 0,
-        (Build(Collection::Tuple, _), Subscript | StoreSubscript | DeleteSubscript | Copy(2)) => false,
+        (Build(Collection::Tuple, _), Subscript | StoreSubscript | DeleteSubscript | Copy(2)) => {
+            false
+        }
         (_, Append(1) | Extend(1)) => above == 0,
         (_, AppendPair(1)) => above < 2,
-        (_, Update(1) | ToTuple | Template | CallUnpacked { .. } | Concatenate { .. }) => !is_display,
+        (_, Update(1) | ToTuple | Template | CallUnpacked { .. } | Concatenate { .. }) => {
+            !is_display
+        }
         _ => true,
     }
 }
@@ -115,7 +127,8 @@ pub fn rows<'a>(items: &[Item<'a>]) -> Option<Vec<Vec<Item<'a>>>> {
     // The rows are even, so that none is left with a single piece of an f-string.
     let count = elements.len().div_ceil(ROW_ITEMS);
     let row = |number: usize| {
-        let chunk = &elements[elements.len() * number / count..elements.len() * (number + 1) / count];
+        let chunk =
+            &elements[elements.len() * number / count..elements.len() * (number + 1) / count];
         let count = chunk.len() as u32;
         let last = match op {
             Op::Join(_) => Op::Join(count),

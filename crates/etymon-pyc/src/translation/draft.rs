@@ -10,10 +10,11 @@ use super::listing::Item;
 use super::parse::parse;
 use super::piece::{Mode, Operand, Piece, Slot};
 use super::probe::Body;
+use crate::decompile::NO_CHOICES;
 use crate::lower::{Op, Place};
 use crate::recover::Session;
 use crate::syntax::{Block, Expr, ExprRef, Import, Stmt};
-use crate::{Choices, Code, CodeId};
+use crate::{Code, CodeId};
 
 /// The most instructions of a statement that are translated at once.
 const PIECE_ITEMS: usize = 28;
@@ -42,7 +43,6 @@ impl<'a> Draft<'a> {
 
     /// The pieces that have yet to be answered before the module can be written.
     pub fn questions<'p>(&'p self, arena: &'p Bump, code: &'p Code<'p>) -> Vec<Piece<'p>> {
-        static NO_CHOICES: Choices = Choices::NONE;
         let mut session = Session::new(arena, code, &NO_CHOICES, Some(self));
         session.read(code);
         session.writer.map(|writer| writer.questions).unwrap_or_default()
@@ -61,10 +61,6 @@ impl<'a> Draft<'a> {
     /// Leaves a function to be written statement by statement. False if it already was.
     pub fn withdraw(&mut self, id: CodeId) -> bool {
         self.bodies.remove(&id).is_some()
-    }
-
-    pub fn is_whole(&self, id: CodeId) -> bool {
-        self.bodies.contains_key(&id)
     }
 }
 
@@ -107,7 +103,8 @@ impl<'a> Writer<'a> {
     }
 
     fn value(&mut self, items: &'a [Item<'a>], limit: usize) -> Option<ExprRef<'a>> {
-        let Stmt::Assign([earlier @ .., Expr::Name(RESULT)], value) = self.write(items, true, limit)?
+        let Stmt::Assign([earlier @ .., Expr::Name(RESULT)], value) =
+            self.write(items, true, limit)?
         else {
             return None;
         };
@@ -119,11 +116,19 @@ impl<'a> Writer<'a> {
     }
 
     /// Tries ever smaller pieces while the answers are doubtful.
-    fn write(&mut self, items: &'a [Item<'a>], is_value: bool, mut limit: usize) -> Option<Stmt<'a>> {
+    fn write(
+        &mut self,
+        items: &'a [Item<'a>],
+        is_value: bool,
+        mut limit: usize,
+    ) -> Option<Stmt<'a>> {
         let result = is_value.then_some(Item::Step(Op::Store(Place::Local, RESULT)));
         let mut guess = None;
         while limit > 0 {
-            if is_value && items.len() > limit && let Some(rows) = cut::rows(items) {
+            if is_value
+                && items.len() > limit
+                && let Some(rows) = cut::rows(items)
+            {
                 return Some(Stmt::Assign(&[&Expr::Name(RESULT)], self.join(&rows, limit)?));
             }
             let mut short = cut::without_operands(items, limit);
@@ -132,7 +137,9 @@ impl<'a> Writer<'a> {
             let piece = Piece::spell(Mode::Statement, &short, &[])?;
             match self.draft.answers.get(piece.text()) {
                 Some(Answer::Right(output)) => return self.fill(&piece, output),
-                Some(Answer::Doubtful(output)) => guess = output.as_ref().map(|it| (piece, it)),
+                Some(Answer::Doubtful(output)) => {
+                    guess = output.as_ref().map(|it| (piece, it)).or(guess)
+                }
                 None => {
                     self.ask(piece);
                     return None;
@@ -171,12 +178,14 @@ impl<'a> Writer<'a> {
     /// One display, call or f-string with the items of all the rows.
     fn join(&mut self, rows: &[Vec<Item<'a>>], limit: usize) -> Option<ExprRef<'a>> {
         let arena = self.arena;
-        let rows = Vec::from_iter(rows.iter().map(|it| self.value(arena.alloc_slice_copy(it), limit)));
+        let rows =
+            Vec::from_iter(rows.iter().map(|it| self.value(arena.alloc_slice_copy(it), limit)));
         let items = |row: &Option<ExprRef<'a>>| match *(*row)? {
             Expr::Display(_, items) | Expr::Call(_, items) | Expr::Formatted(items) => Some(items),
             _ => None,
         };
-        let all = arena.alloc_slice_copy(&rows.iter().map(items).collect::<Option<Vec<_>>>()?.concat());
+        let all =
+            arena.alloc_slice_copy(&rows.iter().map(items).collect::<Option<Vec<_>>>()?.concat());
         Some(arena.alloc(match *rows[0]? {
             Expr::Display(collection, _) => Expr::Display(collection, all),
             Expr::Call(function, _) => Expr::Call(function, all),

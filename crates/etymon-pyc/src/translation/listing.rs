@@ -132,7 +132,9 @@ pub fn normalise<'a>(arena: &'a Bump, items: &[Item<'a>]) -> Vec<Item<'a>> {
         let grows = |next: &Item| matches!(next, Item::Step(Op::ToTuple));
         match (item, &spelled[..]) {
             // A list or set of literals is made from one constant.
-            (Item::Step(Op::Extend(1)), _) if place > 1 && !plain.get(place + 1).is_some_and(grows) => {
+            (Item::Step(Op::Extend(1)), _)
+                if place > 1 && !plain.get(place + 1).is_some_and(grows) =>
+            {
                 match literals(&plain[place - 2..place]) {
                     Some((collection, literals)) => {
                         spelled.truncate(spelled.len() - 2);
@@ -216,9 +218,8 @@ fn without_idioms<'a>(items: &[Item<'a>]) -> Vec<Item<'a>> {
 /// Moves the names of a call's arguments and the keys of a dict from their tuple to their values.
 fn place_keys<'a>(arena: &'a Bump, items: &[Item<'a>]) -> Vec<Item<'a>> {
     use Item::Step;
-    let has_keys = |item: &Item| {
-        matches!(item, Step(Op::BuildKeyed(_) | Op::Call { has_keywords: true, .. }))
-    };
+    let has_keys =
+        |item: &Item| matches!(item, Step(Op::BuildKeyed(_) | Op::Call { has_keywords: true, .. }));
     if !items.iter().any(has_keys) {
         return items.to_vec();
     }

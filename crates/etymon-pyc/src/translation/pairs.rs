@@ -5,6 +5,7 @@ use bumpalo::Bump;
 use super::listing::SPELLED_TUPLE;
 use super::piece::{Mode, Operand, Piece, Role, Slot};
 use super::probe::{Body, first_function, first_statement};
+use crate::decompile::NO_CHOICES;
 use crate::recover::Session;
 use crate::syntax::{Block, Collection, Expr, ExprRef, Rewrite, Stmt, Use};
 use crate::{Code, Constant, Text, Version, dead, print};
@@ -37,7 +38,10 @@ pub fn function_pair(module: &Code, plain: &Code, mode: Mode) -> Option<Pair> {
 
 /// Those of the module's function, or else its own.
 fn statements<'a>(arena: &'a Bump, module: &'a Code<'a>) -> Vec<Stmt<'a>> {
-    let body = match Session::by_rules(arena, module) {
+    let mut session = Session::new(arena, module, &NO_CHOICES, None);
+    // The text of a `%` format is in no slot, once the compiler has taken it apart.
+    session.joins_percent = false;
+    let body = match session.read(module) {
         [Stmt::Define(function)] => function.body,
         body => body,
     };
@@ -59,22 +63,35 @@ fn pair<'a>(arena: &'a Bump, piece: &Piece<'a>, body: Block<'a>, version: Versio
 /// The token for each operand. Each slot serves once.
 fn choose_slots<'s>(operands: &[(Role, Operand)], slots: &'s [Slot]) -> Option<Vec<&'s str>> {
     let fits = |&(role, operand): &(Role, Operand), slot: &Slot| {
-        Role::of(&slot.token) == Some(role)
-            && match (operand, slot.operand) {
-                (Operand::Name(name), Operand::Module(imported)) => name == imported.module,
-                (own, other) => own == other,
+        match (role, operand, slot.operand) {
+            (Role::Module, Operand::Name(name), Operand::Module(imported)) => {
+                name == imported.module
             }
+            // A call that unpacks has its keywords as the keys of a dict.
+            (Role::Keyword, Operand::Name(name), Operand::Constant(key)) => {
+                key.as_str() == Some(name)
+            }
+            (_, own, other) => own == other && Role::of(&slot.token) == Some(role),
+        }
     };
     let (mut is_used, mut next) = (vec![false; slots.len()], 0);
     let choose = |number: usize| {
         let rest = &operands[number..];
         let run = |place: usize| {
-            rest.iter().zip(&slots[place..]).take(1 + LOOKAHEAD).take_while(|(a, b)| fits(a, b)).count()
+            rest.iter()
+                .zip(&slots[place..])
+                .take(1 + LOOKAHEAD)
+                .take_while(|(a, b)| fits(a, b))
+                .count()
         };
         let free = (0..slots.len()).rev().filter(|&place| !is_used[place] && run(place) > 0);
-        let Some(place) = free.max_by_key(|&place| (place >= next, place == next && run(place) > 1, run(place))) else {
+        let Some(place) =
+            free.max_by_key(|&place| (place >= next, place == next && run(place) > 1, run(place)))
+        else {
             return match rest[0].1 {
-                Operand::Constant(Constant::Bool(truth)) => Some(if *truth { "True" } else { "False" }),
+                Operand::Constant(Constant::Bool(truth)) => {
+                    Some(if *truth { "True" } else { "False" })
+                }
                 _ => None,
             };
         };
@@ -132,10 +149,12 @@ impl<'a> Rewrite<'a> for Operands<'a> {
                 let items = Expr::constants(self.arena, items);
                 Expr::Display(Collection::Tuple, self.each(items, Self::expression))
             }
-            Expr::Constant(constant) => match self.token(Role::Constant, Operand::Constant(constant)) {
-                "True" | "False" => return expr,
-                token => Expr::Name(token),
-            },
+            Expr::Constant(constant) => {
+                match self.token(Role::Constant, Operand::Constant(constant)) {
+                    "True" | "False" => return expr,
+                    token => Expr::Name(token),
+                }
+            }
             Expr::Formatted(parts) => Expr::Formatted(self.each(parts, Self::string_part)),
             Expr::Field { value, conversion, format } => Expr::Field {
                 value: self.expression(value),
@@ -153,7 +172,9 @@ fn tokenise(source: &str) -> String {
     for line in source.lines().filter(|line| !line.is_empty()) {
         let indent = (line.len() - line.trim_start().len()) / 4;
         match indent.cmp(&depth) {
-            std::cmp::Ordering::Greater => tokens.last_mut().into_iter().for_each(|it| *it = "begin".into()),
+            std::cmp::Ordering::Greater => {
+                tokens.last_mut().into_iter().for_each(|it| *it = "begin".into())
+            }
             std::cmp::Ordering::Less => tokens.extend((indent..depth).map(|_| "end".into())),
             std::cmp::Ordering::Equal => tokens.extend((!tokens.is_empty()).then(|| ";".into())),
         }

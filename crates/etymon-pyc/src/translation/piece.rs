@@ -151,7 +151,10 @@ impl<'a> Speller<'a, '_> {
         self.piece.is_outside_functions |= place == Place::Name;
         self.slot(role, Operand::Name(name));
         // Only to tell what is dead does it matter which slots are one variable.
-        if self.piece.mode == Mode::Clean && place == Place::Local && !self.parameters.contains(&name) {
+        if self.piece.mode == Mode::Clean
+            && place == Place::Local
+            && !self.parameters.contains(&name)
+        {
             let number = number_among(&mut self.variables, name);
             self.put(format_args!("var{number}"));
         }

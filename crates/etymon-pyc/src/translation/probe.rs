@@ -77,7 +77,9 @@ impl Piece<'_> {
         let mut slots = self.slots.iter().zip(&rebuilt.slots).enumerate();
         self.text() == rebuilt.text()
             && slots.all(|(place, (own, other))| match own.operand {
-                Operand::Written(_) | Operand::Part(_) => other.operand == Operand::Name(&stand_in(place)),
+                Operand::Written(_) | Operand::Part(_) => {
+                    other.operand == Operand::Name(&stand_in(place))
+                }
                 operand => other.operand == operand,
             })
     }
@@ -107,29 +109,37 @@ impl<'a> Body<'a> {
         let entries = Vec::from_iter(order.iter().map(|&(pc, _)| Entry::of(&program, pc)));
         let items = listing::normalise(arena, &listing::list(&program, code.id, &entries));
         let branches = items.iter().any(|item| matches!(item, Item::Label(_)));
-        let most = if branches && mode == Mode::Faithful { BRANCHING_BODY_ITEMS } else { BODY_ITEMS };
+        let most =
+            if branches && mode == Mode::Faithful { BRANCHING_BODY_ITEMS } else { BODY_ITEMS };
         if items.len() > most || program.steps().any(|step| matches!(step.op, Op::Save(_))) {
             return None;
         }
         let global = |item: &Item<'a>| match *item {
-            Item::Step(Op::Store(Place::Global, name) | Op::Delete(Place::Global, name)) => Some(name),
+            Item::Step(Op::Store(Place::Global, name) | Op::Delete(Place::Global, name)) => {
+                Some(name)
+            }
             _ => None,
         };
         let piece = Piece::spell(mode, &items, &code.variables[..code.parameter_count()])?;
         Some(Self { piece, code, globals: items.iter().filter_map(global).collect() })
     }
 
-    pub(super) fn parse(&self, arena: &'a Bump, output: &str) -> Option<Block<'a>> {
-        parse(arena, output, &self.piece.slots, &|_| None)
+    pub(super) fn parse<'b>(&self, arena: &'b Bump, output: &str) -> Option<Block<'b>>
+    where
+        'a: 'b,
+    {
+        let body = parse(arena, output, &self.piece.slots, &|_| None)?;
+        Some(body.strip_suffix(&[Stmt::Return(None)]).unwrap_or(body))
     }
 
     /// The statements that `output` stands for. `None` if it is not Python.
-    pub fn statements(&self, arena: &'a Bump, output: &str) -> Option<String> {
-        Some(print::unbroken(self.parse(arena, output)?, self.code.version))
+    pub fn statements(&self, output: &str) -> Option<String> {
+        Some(print::unbroken(self.parse(&Bump::new(), output)?, self.code.version))
     }
 
     /// A module that tries `output` as this function.
-    pub fn source(&self, arena: &'a Bump, output: &str) -> Option<String> {
+    pub fn source(&self, output: &str) -> Option<String> {
+        let arena = &Bump::new();
         let declaration = (!self.globals.is_empty()).then_some(Stmt::Global(&self.globals));
         let body = [declaration.as_slice(), self.parse(arena, output)?].concat();
         let is_async = self.code.has_flag(flags::COROUTINE | flags::ASYNC_GENERATOR);

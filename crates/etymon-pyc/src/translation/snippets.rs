@@ -85,10 +85,13 @@ impl<'a> Finder<'a> {
 
     fn definition(&mut self, definition: &Definition<'a>) {
         definition.decorators.iter().for_each(|decorator| self.value(decorator));
-        let DefinitionKind::Function { is_async, parameters, returns } = definition.kind else { return };
+        let DefinitionKind::Function { is_async, parameters, returns } = definition.kind else {
+            return;
+        };
         let given = parameters.iter().flat_map(|it| [it.annotation, it.default]).chain([returns]);
         given.flatten().for_each(|value| self.value(value));
-        let is_run = |it: &Stmt| !matches!(it, Stmt::Docstring(_) | Stmt::Global(_) | Stmt::Nonlocal(_));
+        let is_run =
+            |it: &Stmt| !matches!(it, Stmt::Docstring(_) | Stmt::Global(_) | Stmt::Nonlocal(_));
         let body = Vec::from_iter(definition.body.iter().copied().filter(is_run));
         let body = self.arena.alloc_slice_copy(&body);
         let Shape { hasher, nodes, is_plain, .. } = Shape::of(self.arena, body);
@@ -118,7 +121,9 @@ impl<'a> Rewrite<'a> for Finder<'a> {
 
     fn statement(&mut self, statement: Stmt<'a>) -> Stmt<'a> {
         match statement {
-            Stmt::Expr(_) | Stmt::Assign(..) | Stmt::Augment(..) | Stmt::Delete(_) => self.simple(statement),
+            Stmt::Expr(_) | Stmt::Assign(..) | Stmt::Augment(..) | Stmt::Delete(_) => {
+                self.simple(statement)
+            }
             Stmt::Return(Some(_)) | Stmt::Raise { .. } | Stmt::Import(_) => self.simple(statement),
             Stmt::Annotate { annotation, value, .. } => {
                 value.into_iter().chain([annotation]).for_each(|value| self.value(value));
@@ -160,7 +165,9 @@ impl<'a> Rewrite<'a> for Cutter<'a> {
 
     fn statement(&mut self, statement: Stmt<'a>) -> Stmt<'a> {
         match statement {
-            Stmt::Import(it) => Stmt::Import(self.arena.alloc(Import { names: shortened(it.names), ..*it })),
+            Stmt::Import(it) => {
+                Stmt::Import(self.arena.alloc(Import { names: shortened(it.names), ..*it }))
+            }
             _ => self.inside_statement(statement),
         }
     }
@@ -169,7 +176,13 @@ impl<'a> Rewrite<'a> for Cutter<'a> {
         use Expr::*;
         let is_part = matches!(
             expr,
-            Slice(..) | Starred(_) | DoubleStarred(_) | Keyword(..) | Pair(..) | Field { .. } | Formatted(_)
+            Slice(..)
+                | Starred(_)
+                | DoubleStarred(_)
+                | Keyword(..)
+                | Pair(..)
+                | Field { .. }
+                | Formatted(_)
         );
         let is_large = || Shape::of(self.arena, &[Stmt::Expr(expr)]).nodes > self.largest + 1;
         let expr = match *expr {
@@ -204,7 +217,8 @@ struct Shape<'a> {
 
 impl<'a> Shape<'a> {
     fn of(arena: &'a Bump, body: &[Stmt<'a>]) -> Self {
-        let mut shape = Self { arena, hasher: DefaultHasher::new(), nodes: 0, awaits: false, is_plain: true };
+        let mut shape =
+            Self { arena, hasher: DefaultHasher::new(), nodes: 0, awaits: false, is_plain: true };
         body.iter().for_each(|&statement| _ = shape.statement(statement));
         shape
     }
@@ -227,7 +241,9 @@ impl<'a> Rewrite<'a> for Shape<'a> {
             self.hasher.write_u8(operator as u8);
         }
         match statement {
-            Stmt::Define(_) | Stmt::Try(_) | Stmt::With(..) | Stmt::Match(..) => self.is_plain = false,
+            Stmt::Define(_) | Stmt::Try(_) | Stmt::With(..) | Stmt::Match(..) => {
+                self.is_plain = false
+            }
             _ => _ = self.inside_statement(statement),
         }
         self.hasher.write_usize(self.nodes);
@@ -244,7 +260,9 @@ impl<'a> Rewrite<'a> for Shape<'a> {
             Expr::Binary(operator, ..) => operator as usize,
             Expr::Boolean(operator, ..) => operator as usize,
             Expr::Compare(operator, ..) | Expr::Chain(operator, ..) => operator as usize,
-            Expr::Display(collection, _) | Expr::Comprehension(collection, ..) => collection as usize,
+            Expr::Display(collection, _) | Expr::Comprehension(collection, ..) => {
+                collection as usize
+            }
             Expr::Field { conversion, .. } => conversion.map_or(0, |it| it as usize),
             _ => 0,
         };

@@ -34,6 +34,9 @@ pub struct Function {
     pub qualname: String,
     pub verdict: Verdict,
     pub engine: &'static str,
+    /// Dead code was left out of it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cleaned: bool,
     /// The first difference, or why no source was found.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,

@@ -1,11 +1,14 @@
 //! What source did this Python bytecode come from?
 //!
-//! `inputs` finds the modules in folders and archives, `verify` recovers and checks the source of
-//! each, and `OutputFolder` writes it.
+//! `inputs` finds the modules in folders and archives, `engine` has the rules or the model write
+//! each, `verify` checks it, and `OutputFolder` writes it.
 
 mod document;
+pub(crate) mod engine;
 pub(crate) mod inputs;
 pub(crate) mod interpreters;
+pub(crate) mod model;
+pub(crate) mod neural;
 mod output;
 pub(crate) mod pipeline;
 mod place;
@@ -20,6 +23,8 @@ use etymon_pyc::container::{self, Bytecode, Foreign, Refusal, Role};
 use etymon_pyc::{Code, Version, marshal};
 
 pub use document::{Finding, Function, Module, Origin, Verdict};
+use engine::Recoverer;
+pub use engine::{Engine, Method};
 use inputs::{Input, Inputs, Item};
 pub use output::OutputFolder;
 use verify::Recovery;
@@ -34,10 +39,12 @@ pub struct Options {
     pub pythons: Vec<PathBuf>,
     /// Gives the bytecode as text, in place of source.
     pub disassemble: bool,
+    pub method: Method,
 }
 
 pub struct Decompiler {
     compilers: Option<Compilers>,
+    recoverer: Recoverer,
     disassemble: bool,
 }
 
@@ -45,7 +52,8 @@ impl Decompiler {
     pub fn new(options: &Options) -> Result<Self> {
         let verifies = !options.no_verify && !options.disassemble;
         let compilers = verifies.then(|| Compilers::new(&options.pythons)).transpose()?;
-        Ok(Self { compilers, disassemble: options.disassemble })
+        let recoverer = Recoverer::new(&options.method)?;
+        Ok(Self { compilers, recoverer, disassemble: options.disassemble })
     }
 
     /// Gives `take` every module in `paths` and every refusal, in an order that depends on nothing
@@ -192,7 +200,7 @@ impl Decompiler {
             let compilers = self.compilers.as_ref();
             let compiler =
                 compilers.and_then(|all| all.matching(code.version.minor(), code.version.magic()));
-            let recovery = verify::recover(code, compiler.as_deref());
+            let recovery = self.recoverer.recover(code, compiler.as_deref());
             (code.version, compiler, recovery)
         };
         let mut best = read(&bytecode.code);
@@ -211,7 +219,8 @@ fn describe(module: &mut Module, recovery: Recovery) {
     let function = |function: &etymon_pyc::Function| Function {
         qualname: function.qualname.clone(),
         verdict: recovery.verdict_of(function),
-        engine: "rules",
+        engine: if function.is_translated { "neural" } else { "rules" },
+        cleaned: recovery.cleaned.contains(&function.id),
         reason: function
             .failure
             .clone()

@@ -1,11 +1,12 @@
 //! Compiles recovered source again, and tries other structurings where a function differs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use etymon_compile::python::{CompileError, Compiler};
 use etymon_core::limits::python_input::{REJECTED_ROUNDS, VERIFY_ROUNDS};
 use etymon_pyc::equivalence::{self, Difference};
-use etymon_pyc::{Choices, Code, CodeId, Function, Module, marshal};
+use etymon_pyc::translation::{Arena, Draft};
+use etymon_pyc::{Choices, Code, CodeId, Function, Module, dead, marshal, write_draft};
 
 use super::Verdict;
 
@@ -16,6 +17,8 @@ pub struct Recovery {
     pub check: Option<Result<Check, String>>,
     /// How many sources were compiled.
     pub rounds: u32,
+    /// The code that dead code was left out of.
+    pub cleaned: BTreeSet<CodeId>,
 }
 
 pub struct Check {
@@ -40,23 +43,78 @@ impl Recovery {
         }
     }
 
+    pub fn is_checked(&self) -> bool {
+        matches!(self.check, Some(Ok(_)))
+    }
+
+    /// Those whose verdict passes the test.
+    pub fn functions(&self, test: impl Fn(Verdict) -> bool) -> BTreeSet<CodeId> {
+        let passing = self.module.functions.iter().filter(|it| test(self.verdict_of(it)));
+        passing.map(|function| function.id).collect()
+    }
+
+    /// What a reader must know before trusting the function's source.
+    fn warning(&self, function: &Function) -> Option<String> {
+        let author = if function.is_translated { "written by a model, and " } else { "" };
+        match self.verdict_of(function) {
+            Verdict::Differs => {
+                Some(format!("{author}differs from the bytecode: {}", self.difference(function)?))
+            }
+            // Code inside an expression has the warning of the code around it.
+            Verdict::Unchecked if function.is_translated && !function.lines.is_empty() => {
+                Some(format!("{author}not checked"))
+            }
+            _ => None,
+        }
+    }
+
     pub fn verdict(&self) -> Verdict {
         let verdicts = self.module.functions.iter().map(|function| self.verdict_of(function));
         verdicts.max().unwrap_or(Verdict::Failed)
     }
 }
 
-pub fn recover(code: &Code, compiler: Option<&Compiler>) -> Recovery {
-    let module = etymon_pyc::decompile(code, &Choices::default());
-    let Some(compiler) = compiler else { return Recovery { module, check: None, rounds: 0 } };
-    let mut search = Search { code, compiler, module, choices: Choices::default(), rounds: 0 };
-    let check = search.run().map_err(|error| error.to_string());
-    Recovery { module: search.module, check: Some(check), rounds: search.rounds }
+#[derive(Clone, Copy)]
+pub struct Task<'a> {
+    pub code: &'a Code<'a>,
+    pub compiler: Option<&'a Compiler>,
+    /// `code` is without what is provably dead, and so is what it is compared with.
+    pub is_clean: bool,
+}
+
+impl Task<'_> {
+    /// `guesses` are sources of a model's that did not verify. They become comments.
+    pub fn recover(self, draft: Option<&Draft>, guesses: &BTreeMap<CodeId, String>) -> Recovery {
+        let (Self { code, compiler, is_clean }, mut choices) = (self, Choices::default());
+        let module = write_draft(code, &choices, draft);
+        let mut recovery = Recovery { module, check: None, rounds: 0, cleaned: BTreeSet::new() };
+        if let Some(compiler) = compiler {
+            let module = recovery.module;
+            let mut search = Search { code, compiler, is_clean, draft, module, choices, rounds: 0 };
+            recovery.check = Some(search.run().map_err(|error| error.to_string()));
+            (recovery.module, recovery.rounds, choices) =
+                (search.module, search.rounds, search.choices);
+        }
+        let comment = |function: &Function| {
+            let guess = guesses
+                .get(&function.id)
+                .map(|it| format!("A model's guess, which did not verify:\n{it}"));
+            let lines = Vec::from_iter(recovery.warning(function).into_iter().chain(guess));
+            (!lines.is_empty()).then(|| (function.id, lines.join("\n")))
+        };
+        choices.comments = recovery.module.functions.iter().filter_map(comment).collect();
+        if !choices.comments.is_empty() {
+            recovery.module = write_draft(code, &choices, draft);
+        }
+        recovery
+    }
 }
 
 struct Search<'a> {
     code: &'a Code<'a>,
     compiler: &'a Compiler,
+    is_clean: bool,
+    draft: Option<&'a Draft<'a>>,
     /// What `choices` give.
     module: Module,
     choices: Choices,
@@ -68,7 +126,7 @@ impl Search<'_> {
     fn run(&mut self) -> Result<Check, CompileError> {
         let mut check = self.check()?;
         while self.rounds < VERIFY_ROUNDS && self.advance_all(&check) {
-            self.module = etymon_pyc::decompile(self.code, &self.choices);
+            self.module = write_draft(self.code, &self.choices, self.draft);
             check = self.check()?;
         }
         if check.differences.is_empty() {
@@ -78,16 +136,8 @@ impl Search<'_> {
         let tried = self.choices.alternatives.len();
         self.choices.alternatives.retain(|id, _| !check.differences.contains_key(id));
         if self.choices.alternatives.len() < tried {
-            self.module = etymon_pyc::decompile(self.code, &self.choices);
+            self.module = write_draft(self.code, &self.choices, self.draft);
             check = self.check()?;
-        }
-        let recovered = self.module.functions.iter().filter(|function| function.failure.is_none());
-        self.choices.comments = recovered
-            .filter_map(|function| Some((function.id, check.differences.get(&function.id)?)))
-            .map(|(id, difference)| (id, format!("differs from the bytecode: {difference}")))
-            .collect();
-        if !self.choices.comments.is_empty() {
-            self.module.source = etymon_pyc::decompile(self.code, &self.choices).source;
         }
         Ok(check)
     }
@@ -127,7 +177,7 @@ impl Search<'_> {
                     .abandoned
                     .insert(culprit.id, format!("what was recovered does not compile ({reason})"));
             }
-            self.module = etymon_pyc::decompile(self.code, &self.choices);
+            self.module = write_draft(self.code, &self.choices, self.draft);
         }
     }
 
@@ -151,6 +201,9 @@ impl Search<'_> {
             compiled => compiled?,
         };
         let mut differences = match marshal::read_code(&data, self.code.version) {
+            Ok(rebuilt) if self.is_clean => {
+                equivalence::compare(self.code, &dead::remove(&Arena::new(), &rebuilt).code)
+            }
             Ok(rebuilt) => equivalence::compare(self.code, &rebuilt),
             Err(error) => {
                 return Ok(all_differ(Difference::new(format!("once compiled, {error}"))));

@@ -16,6 +16,7 @@ mod scan;
 mod search;
 mod space;
 mod starts;
+mod translate;
 
 use serde::Serialize;
 
@@ -33,6 +34,7 @@ pub use review::review;
 pub use scan::{scan, top};
 pub use search::search;
 pub use space::space;
+pub use translate::{TranslateOptions, TranslationRates, Translations, translate};
 
 /// Figures of one task, in groups.
 #[derive(Debug, Serialize)]

@@ -71,7 +71,8 @@ pub fn review(
         };
         let title = "next 20 right: learning (blue), not (red)".into();
         let lines = vec![line(|figure| figure.value), line(|figure| figure.baseline)];
-        Charts(vec![Chart { title, x_label: "answers".into(), lines }]).write(path)?;
+        Charts(vec![Chart { title, x_label: "answers".into(), lines, names: Vec::new() }])
+            .write(path)?;
     }
     Ok(Report::new("review", "the same model, which does not learn from the answers", figures))
 }

@@ -111,7 +111,12 @@ impl Searched {
             );
             let last = line.pop();
             let line = evenly(line, 100).chain(last).collect();
-            Chart { title: title.into(), x_label: "iteration".into(), lines: vec![line] }
+            Chart {
+                title: title.into(),
+                x_label: "iteration".into(),
+                lines: vec![line],
+                names: Vec::new(),
+            }
         };
         let charts = vec![chart("best fitness", |it| it.best), chart("mean fitness", |it| it.mean)];
         plot.map_or(Ok(()), |plot| Charts(charts).write(plot))

@@ -14,20 +14,28 @@ const LEFT: f64 = 70.0;
 const RIGHT: f64 = WIDTH - 24.0;
 const TOP: f64 = 44.0;
 const BOTTOM: f64 = HEIGHT - 50.0;
+const LEGEND_LINE: f64 = 16.0;
+const IN_A_ROW: usize = 3;
 
 pub struct Chart {
     pub title: String,
     pub x_label: String,
     pub lines: Vec<Vec<[f64; 2]>>,
+    /// Of the lines, if they need a legend.
+    pub names: Vec<String>,
 }
 
 pub struct Charts(pub Vec<Chart>);
 
 impl Charts {
     pub fn write(&self, path: &Path) -> Result<()> {
-        let mut page = canvas::page(WIDTH * self.0.len() as f64, HEIGHT);
+        let names = self.0.iter().map(|chart| chart.names.len()).max().unwrap_or(0);
+        let height = HEIGHT + LEGEND_LINE * names as f64;
+        let (columns, rows) = (self.0.len().min(IN_A_ROW), self.0.len().div_ceil(IN_A_ROW));
+        let mut page = canvas::page(WIDTH * columns as f64, height * rows as f64);
         for (place, chart) in self.0.iter().enumerate() {
-            let shift = format!("translate({})", WIDTH * place as f64);
+            let [x, y] = [WIDTH * (place % IN_A_ROW) as f64, height * (place / IN_A_ROW) as f64];
+            let shift = format!("translate({x} {y})");
             page.append(chart.draw().set("transform", shift));
         }
         canvas::write(path, &page)
@@ -62,6 +70,10 @@ impl Chart {
             }
             let curve = Polyline::new().set("points", pixels).set("fill", "none");
             chart.append(curve.set("stroke", colour(place)).set("stroke-width", 1.5));
+        }
+        for (place, name) in self.names.iter().enumerate() {
+            let at = [LEFT, HEIGHT + LEGEND_LINE * (place as f64 + 0.5)];
+            chart.append(text(name, at).set("fill", colour(place)));
         }
         chart
     }

@@ -29,7 +29,7 @@ fn charts(history: &[Measurement]) -> Charts {
         let stages = history.chunk_by(|earlier, later| earlier.step < later.step);
         let point = |it: &Measurement| Some([it.step.into(), value(it)?]);
         let lines = stages.map(|stage| stage.iter().filter_map(point).collect()).collect();
-        Chart { title, x_label: "step".into(), lines }
+        Chart { title, x_label: "step".into(), lines, names: Vec::new() }
     };
     let mut charts = vec![chart("training loss".into(), |it| Some(it.loss))];
     if let Some((measure, _)) = history.iter().find_map(|it| it.validation.as_ref()) {

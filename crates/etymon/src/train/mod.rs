@@ -35,6 +35,7 @@ pub use fill::{diffusion, masked};
 pub use listings::{Encoder, ListingData, listings};
 pub use matcher::{Corpora, matcher};
 pub use source::{SourceData, source};
+pub(crate) use translator::shipped_translator;
 pub use translator::{adapt, merge, read_translator, translator};
 pub use twin::twin;
 pub use word2vec::word2vec;

@@ -12,7 +12,9 @@ use crate::options::Format;
 use crate::progress::Bar;
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  etymon corpus bytecode corpora/bytecode.toml -o corpus/bytecode")]
+#[command(
+    after_help = "Example:\n  etymon corpus bytecode corpora/bytecode.toml -o corpus/bytecode"
+)]
 pub struct Arguments {
     /// Real code: a manifest of pinned packages, or folders of source, each of which is a package
     #[arg(value_name = "PATH")]
@@ -24,10 +26,10 @@ pub struct Arguments {
     #[arg(long = "python", value_name = "EXE")]
     pythons: Vec<PathBuf>,
     /// Random arithmetic functions to train on
-    #[arg(long, value_name = "N", default_value_t = 40_000, value_parser = clap::value_parser!(u64).range(..=10_000_000))]
+    #[arg(long, value_name = "N", default_value_t = 30_000, value_parser = clap::value_parser!(u64).range(..=10_000_000))]
     arithmetic: u64,
     /// Random programs of the whole language to train on
-    #[arg(long, value_name = "N", default_value_t = 3000, value_parser = clap::value_parser!(u64).range(..=1_000_000))]
+    #[arg(long, value_name = "N", default_value_t = 8000, value_parser = clap::value_parser!(u64).range(..=1_000_000))]
     grammar: u64,
     /// The most files to take from one package
     #[arg(long, value_name = "N", default_value_t = 600)]
@@ -72,7 +74,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     writeln!(out, "SPLIT       FROM        STATEMENTS  FUNCTIONS  OBFUSCATED")?;
     for Summary { split, origin, statements, functions, obfuscated, .. } in summaries {
         let (split, origin) = (split.name(), format!("{origin:?}").to_lowercase());
-        writeln!(out, "{split:<11} {origin:<11} {statements:>10} {functions:>10} {obfuscated:>11}")?;
+        writeln!(
+            out,
+            "{split:<11} {origin:<11} {statements:>10} {functions:>10} {obfuscated:>11}"
+        )?;
     }
     Ok(tally)
 }

@@ -41,6 +41,11 @@ pub struct Arguments {
     /// Show each example's two sources, and its two bytecodes around the first difference
     #[arg(long)]
     explain: bool,
+    #[command(flatten)]
+    method: crate::commands::method::MethodOptions,
+    /// Add dead assignments, opaque predicates and junk jumps to the sources' functions first
+    #[arg(long)]
+    obfuscate: bool,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
 }
@@ -55,6 +60,8 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         examples: arguments.examples,
         cause: arguments.cause,
         explain: arguments.explain,
+        method: arguments.method.into(),
+        obfuscate: arguments.obfuscate,
     };
     let is_watched = io::stderr().is_terminal();
     let evaluation = evaluate(&arguments.paths, &options, |done, total| {

@@ -10,6 +10,7 @@ mod known;
 mod names;
 mod scan;
 mod search;
+mod translate;
 
 use crate::batch::Tally;
 
@@ -47,6 +48,8 @@ pub enum Task {
     Hooks(fill::Hooks),
     /// Decompile many modules, check each, and sort the failures by cause
     Decompile(decompile::Arguments),
+    /// How often translators of bytecode are exact, parse, verify and remove dead code, by length
+    Translate(translate::Arguments),
 }
 
 pub fn run(task: Task) -> anyhow::Result<Tally> {
@@ -67,5 +70,6 @@ pub fn run(task: Task) -> anyhow::Result<Tally> {
         Task::Top(arguments) => scan::top(arguments),
         Task::Review(arguments) => scan::review(arguments),
         Task::Decompile(arguments) => decompile::run(arguments),
+        Task::Translate(arguments) => translate::run(arguments),
     }
 }

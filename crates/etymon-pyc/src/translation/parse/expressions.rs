@@ -4,7 +4,8 @@ use super::Parser;
 use crate::Constant;
 use crate::print::{Precedence, binary, comparison_symbol};
 use crate::syntax::{
-    Binary, Boolean, Clause, Collection, Comparison, Expr, ExprRef, FALSE, Iteration, NONE, TRUE, Unary,
+    Binary, Boolean, Clause, Collection, Comparison, Expr, ExprRef, FALSE, Iteration, NONE, TRUE,
+    Unary,
 };
 use crate::translation::piece::{Operand, Role};
 
@@ -88,7 +89,8 @@ impl<'a, 'p> Parser<'a, 'p> {
     fn operation(&mut self, least: Precedence) -> Option<ExprRef<'a>> {
         let signs = [("+", Unary::Plus), ("-", Unary::Minus), ("~", Unary::Invert)];
         let mut left = if let Some((_, sign)) = signs.into_iter().find(|(it, _)| self.eat(it)) {
-            self.operation(Precedence::Unary).map(|operand| self.expr(Expr::Unary(sign, operand)))?
+            self.operation(Precedence::Unary)
+                .map(|operand| self.expr(Expr::Unary(sign, operand)))?
         } else if let Some(operand) = self.after("await", Self::primary)? {
             self.expr(Expr::Await(operand))
         } else {
@@ -127,6 +129,9 @@ impl<'a, 'p> Parser<'a, 'p> {
         let argument = match self.after("**", Self::expression)? {
             Some(mapping) => Expr::DoubleStarred(mapping),
             None if self.is_at(Role::Keyword) => Expr::Keyword(self.name()?, self.expression()?),
+            None if self.is_at(Role::Constant) && self.rest.get(1) == Some(&"=") => {
+                Expr::Keyword(self.atom()?.as_str()?, self.after("=", Self::expression)??)
+            }
             None => return self.element(),
         };
         Some(self.expr(argument))
@@ -231,7 +236,8 @@ impl<'a, 'p> Parser<'a, 'p> {
             let part = match self.after("{", Self::expression)? {
                 None => self.atom().filter(|it| matches!(it, Expr::Constant(Constant::Str(_))))?,
                 Some(value) => {
-                    let conversion = ['s', 'r', 'a'].into_iter().find(|it| self.eat(&format!("!{it}")));
+                    let conversion =
+                        ['s', 'r', 'a'].into_iter().find(|it| self.eat(&format!("!{it}")));
                     let format = self.after(":", |parser| parser.formatted("}"))?;
                     (format.is_some() || self.eat("}")).then_some(())?;
                     self.expr(Expr::Field { value, conversion, format })

@@ -81,7 +81,11 @@ impl<'a> Parser<'a, '_> {
             sides.push(self.expressions()?);
         }
         let value = sides.pop()?;
-        Some(if sides.is_empty() { Stmt::Expr(value) } else { Stmt::Assign(self.slice(&sides), value) })
+        Some(if sides.is_empty() {
+            Stmt::Expr(value)
+        } else {
+            Stmt::Assign(self.slice(&sides), value)
+        })
     }
 
     fn import(&mut self) -> Option<Stmt<'a>> {

@@ -93,11 +93,13 @@ pub fn build(options: &Options) -> Result<(Vec<Summary>, Vec<Error>)> {
     fs::create_dir_all(options.output).about(options.output)?;
     let (packages, errors) = packages::find(options)?;
     let chance = Rng::with_seed(options.seed);
-    let mut builder = Builder { options, compilers, chance, counted: <_>::default(), seen: <_>::default() };
+    let mut builder =
+        Builder { options, compilers, chance, counted: <_>::default(), seen: <_>::default() };
     let mut summaries = Vec::new();
     // Training goes first, so what is held out has no copy in it.
     for split in SPLITS {
-        let share = |count: u64| if split == Split::Train { count } else { count.div_ceil(HELD_OUT_EVERY) };
+        let share =
+            |count: u64| if split == Split::Train { count } else { count.div_ceil(HELD_OUT_EVERY) };
         let own = packages.iter().filter(|package| package.split == split);
         let files = own.flat_map(|package| &package.files).map(|path| Module::File(path)).collect();
         let programs = (0..share(options.grammar)).map(|_| Module::Random).collect();
@@ -109,7 +111,10 @@ pub fn build(options: &Options) -> Result<(Vec<Summary>, Vec<Error>)> {
         let lessons = Vec::from_iter((0..share(options.arithmetic)).map(|_| builder.arithmetic()));
         summaries.push(builder.teach(&lessons, split, Origin::Arithmetic, &mut text)?);
         let path = file_of(split, options.output);
-        files::write_atomically(&path, &zstd::encode_all(&text[..], COMPRESSION_LEVEL).about(&path)?)?;
+        files::write_atomically(
+            &path,
+            &zstd::encode_all(&text[..], COMPRESSION_LEVEL).about(&path)?,
+        )?;
     }
     let card = serde_json::json!({
         "packages": Vec::from_iter(packages.iter().filter(|package| package.split == Split::Train)),
@@ -156,7 +161,9 @@ impl Builder<'_> {
             let version = Version::from_minor(compiler.release().minor)?;
             let source = match module {
                 Module::File(path) => files::read(path, FILE_BYTES).ok()?,
-                Module::Random => random::program_like(&fitted, version, seed, STATEMENTS_IN_A_PROGRAM).into(),
+                Module::Random => {
+                    random::program_like(&fitted, version, seed, STATEMENTS_IN_A_PROGRAM).into()
+                }
             };
             let data = compiler.compile(&source).ok()?;
             let code = marshal::read_code(&data, version).ok()?;
@@ -182,11 +189,18 @@ impl Builder<'_> {
         lessons
     }
 
-    fn teach(&mut self, lessons: &[Lesson], split: Split, origin: Origin, text: &mut Vec<u8>) -> Result<Summary> {
+    fn teach(
+        &mut self,
+        lessons: &[Lesson],
+        split: Split,
+        origin: Origin,
+        text: &mut Vec<u8>,
+    ) -> Result<Summary> {
         let options = self.options;
         options.progress.stage("compiling", lessons.len() as u64);
         let schema = "etymon.corpus.bytecode/1";
-        let mut summary = Summary { schema, split, origin, statements: 0, functions: 0, obfuscated: 0 };
+        let mut summary =
+            Summary { schema, split, origin, statements: 0, functions: 0, obfuscated: 0 };
         let is_held_out = split != Split::Train;
         let teach = |lessons: &[Lesson]| {
             let records = teacher::records(lessons, origin, is_held_out, options);
@@ -196,7 +210,8 @@ impl Builder<'_> {
         pipeline::in_order(lessons.chunks(LESSONS_AT_ONCE), teach, |records| {
             for record in records? {
                 if self.seen.insert(xxh3_64(record.input.as_bytes())) || !is_held_out {
-                    let is_statement = record.input.starts_with(translation::Mode::Statement.token());
+                    let is_statement =
+                        record.input.starts_with(translation::Mode::Statement.token());
                     summary.statements += usize::from(is_statement);
                     summary.functions += usize::from(!is_statement);
                     summary.obfuscated += usize::from(record.obfuscated);

@@ -32,7 +32,12 @@ pub fn find(options: &Options) -> Result<(Vec<Package>, Vec<Error>)> {
                 1 if options.inputs.len() > 2 => Split::Test,
                 _ => Split::Train,
             };
-            found.push(files(input, options).map(|files| Package { name, licence: None, split, files }));
+            found.push(files(input, options).map(|files| Package {
+                name,
+                licence: None,
+                split,
+                files,
+            }));
             continue;
         }
         let manifest = Manifest::read(input)?;
@@ -44,7 +49,12 @@ pub fn find(options: &Options) -> Result<(Vec<Package>, Vec<Error>)> {
                 let files = cache.fetch(&package.source).and_then(|folder| files(&folder, options));
                 let (licence, split) = (Some(package.licence), package.split);
                 let files = files.about(&package.name);
-                found.push(files.map(|files| Package { name: package.name, licence, split, files }));
+                found.push(files.map(|files| Package {
+                    name: package.name,
+                    licence,
+                    split,
+                    files,
+                }));
             }
         }
     }
@@ -55,7 +65,8 @@ pub fn find(options: &Options) -> Result<(Vec<Package>, Vec<Error>)> {
 fn files(folder: &Path, options: &Options) -> Result<Vec<PathBuf>> {
     std::fs::metadata(folder).about(folder)?;
     let sources = Sources::new(&[folder], None).flatten();
-    let mut files = Vec::from_iter(sources.filter(|it| it.language == Language::Python).map(|it| it.path));
+    let mut files =
+        Vec::from_iter(sources.filter(|it| it.language == Language::Python).map(|it| it.path));
     fastrand::Rng::with_seed(options.seed).shuffle(&mut files);
     files.truncate(options.files_per_package);
     if files.is_empty() { Err(Error::new(folder, "has no Python source")) } else { Ok(files) }

@@ -28,18 +28,31 @@ impl Lesson {
     }
 
     fn with_dead_code(&self, plain: &Code) -> Option<Vec<u8>> {
-        let mut data = self.compiler.compile(obfuscate::source(plain, self.seed).as_bytes()).ok()?;
+        let mut data =
+            self.compiler.compile(obfuscate::source(plain, self.seed).as_bytes()).ok()?;
         obfuscate::add_junk_jumps(&mut data, plain.version);
         Some(data)
     }
 }
 
 /// What the compiler rejects, or spreads over several statements, gives no record.
-pub fn records(lessons: &[Lesson], origin: Origin, is_held_out: bool, options: &Options) -> Result<Vec<Record>> {
+pub fn records(
+    lessons: &[Lesson],
+    origin: Origin,
+    is_held_out: bool,
+    options: &Options,
+) -> Result<Vec<Record>> {
     let record = |pair: Option<Pair>, version: Version, data: &[u8], obfuscated| {
         let bytecode = is_held_out.then(|| BASE64.encode(data));
         let python = version.to_string();
-        pair.map(|Pair { input, output }| Record { input, output, origin, python, obfuscated, bytecode })
+        pair.map(|Pair { input, output }| Record {
+            input,
+            output,
+            origin,
+            python,
+            obfuscated,
+            bytecode,
+        })
     };
     let compiled = Vec::from_iter(lessons.iter().filter_map(|it| Some((it, it.compile()?))));
     let (mut records, mut functions) = (Vec::new(), Vec::new());
@@ -51,7 +64,8 @@ pub fn records(lessons: &[Lesson], origin: Origin, is_held_out: bool, options: &
         }
         let chance = &mut Rng::with_seed(lesson.seed).fork();
         let modes = [Mode::Faithful, Mode::Clean];
-        let [first, second] = [0, 1].map(|it| modes[it ^ usize::from(chance.u8(..100) < OTHER_MODE)]);
+        let [first, second] =
+            [0, 1].map(|it| modes[it ^ usize::from(chance.u8(..100) < OTHER_MODE)]);
         records.extend(record(function_pair(&plain, &plain, first), *version, data, false));
         if options.obfuscator.is_some() {
             functions.push((plain, data));
@@ -63,11 +77,18 @@ pub fn records(lessons: &[Lesson], origin: Origin, is_held_out: bool, options: &
             records.extend(record(function_pair(&code, label, second), *version, &data, true));
         }
     }
-    let Some(command) = options.obfuscator.filter(|_| !functions.is_empty()) else { return Ok(records) };
-    let files = Vec::from_iter(functions.iter().map(|(plain, data)| container::with_header(data, plain.version)));
-    for ((plain, _), file) in functions.iter().zip(python::obfuscate(command, &files, options.time_limit)?) {
+    let Some(command) = options.obfuscator.filter(|_| !functions.is_empty()) else {
+        return Ok(records);
+    };
+    let files = Vec::from_iter(
+        functions.iter().map(|(plain, data)| container::with_header(data, plain.version)),
+    );
+    for ((plain, _), file) in
+        functions.iter().zip(python::obfuscate(command, &files, options.time_limit)?)
+    {
         let container::Bytecode { code, data, .. } =
-            container::read_bytecode(&file, Some(plain.version)).about("what --obfuscator wrote")?;
+            container::read_bytecode(&file, Some(plain.version))
+                .about("what --obfuscator wrote")?;
         // The plain source is also a faithful one, if the check cannot tell the two apart.
         let is_equivalent = equivalence::compare(&code, plain).is_empty();
         for mode in [Mode::Clean].into_iter().chain(is_equivalent.then_some(Mode::Faithful)) {

@@ -27,8 +27,9 @@ pub fn explain(
     let rebuilt =
         check.and_then(|check| marshal::read_code(check.rebuilt.as_ref()?, original.version).ok());
     let difference = recovery.difference(function).filter(|_| function.failure.is_none());
-    let counterpart =
-        difference.and_then(|difference| super::find(rebuilt.as_ref()?, difference.counterpart?));
+    let counterpart = difference.and_then(|difference| {
+        rebuilt.as_ref()?.with_descendants().remove(&difference.counterpart?)
+    });
     if let Some(counterpart) = counterpart {
         section(
             "decompiled source",

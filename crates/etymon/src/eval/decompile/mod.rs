@@ -4,19 +4,20 @@ mod explain;
 mod report;
 
 use std::convert::Infallible;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use etymon_compile::python::{Compiler, Compilers};
 use etymon_core::files;
 use etymon_core::limits::python_input::FILE_BYTES;
-use etymon_pyc::{Code, CodeId, Version, container, marshal, random};
+use etymon_pyc::{Code, Version, container, marshal, obfuscate, random};
 
 pub use report::{Cause, Evaluation, Example, Rates};
 use report::{Failure, Trial};
 
-use crate::decompile::verify::{self, Recovery};
-use crate::decompile::{Verdict, inputs, interpreters, pipeline};
+use crate::decompile::engine::Recoverer;
+use crate::decompile::verify::Recovery;
+use crate::decompile::{Method, Verdict, inputs, interpreters, pipeline};
 use crate::{About, Error, Result};
 
 #[derive(Debug, Clone, Default)]
@@ -36,6 +37,9 @@ pub struct Options {
     pub cause: Option<String>,
     /// Gives each example both sources, and both bytecodes around the first difference.
     pub explain: bool,
+    pub method: Method,
+    /// Adds dead code to each function of the sources first.
+    pub obfuscate: bool,
 }
 
 enum Subject {
@@ -52,20 +56,20 @@ pub fn evaluate(
     mut progress: impl FnMut(usize, usize) + Send,
 ) -> Result<Evaluation> {
     let (compilers, teachers) = interpreters::chosen(&options.pythons)?;
+    let recoverer = &Recoverer::new(&options.method)?;
     let files = chosen_files(paths, options)?;
     let is_source = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "py");
     let (sources, compiled): (Vec<_>, Vec<_>) = files.into_iter().partition(is_source);
     let mut subjects: Vec<_> = compiled.into_iter().map(Subject::Bytecode).collect();
     for compiler in teachers {
-            subjects
-                .extend(sources.iter().map(|file| Subject::Source(file.clone(), compiler.clone())));
-            let seeds = (0..options.random).map(|count| options.seed.wrapping_add(count));
-            subjects.extend(seeds.map(|seed| Subject::Random(seed, compiler.clone())));
+        subjects.extend(sources.iter().map(|file| Subject::Source(file.clone(), compiler.clone())));
+        let seeds = (0..options.random).map(|count| options.seed.wrapping_add(count));
+        subjects.extend(seeds.map(|seed| Subject::Random(seed, compiler.clone())));
     }
     let (mut evaluation, mut done, total) = (Evaluation::default(), 0, subjects.len());
     let Ok(()) = pipeline::in_order(
         subjects.into_iter(),
-        |subject| trial(&subject, &compilers, options),
+        |subject| trial(&subject, &compilers, recoverer, options),
         |trial| {
             evaluation.add(trial, options);
             done += 1;
@@ -97,15 +101,20 @@ fn chosen_files(paths: &[PathBuf], options: &Options) -> Result<Vec<PathBuf>> {
 }
 
 /// `Err` says why the subject is no test: it does not compile, say.
-fn trial(subject: &Subject, compilers: &Compilers, options: &Options) -> Result<Trial> {
+fn trial(
+    subject: &Subject,
+    compilers: &Compilers,
+    recoverer: &Recoverer,
+    options: &Options,
+) -> Result<Trial> {
     match subject {
         Subject::Source(path, compiler) => {
             let source = files::read(path, FILE_BYTES)?;
-            judge_source(&path.display().to_string(), &source, compiler, options)
+            judge_source(&path.display().to_string(), &source, compiler, recoverer, options)
         }
         Subject::Random(seed, compiler) => {
             let source = random::program(version_of(compiler)?, *seed, options.statements);
-            judge_source(&format!("seed {seed}"), source.as_bytes(), compiler, options)
+            judge_source(&format!("seed {seed}"), source.as_bytes(), compiler, recoverer, options)
         }
         Subject::Bytecode(path) => {
             let data = files::read(path, FILE_BYTES)?;
@@ -114,7 +123,7 @@ fn trial(subject: &Subject, compilers: &Compilers, options: &Options) -> Result<
             let compiler = compilers
                 .matching(code.version.minor(), code.version.magic())
                 .ok_or_else(missing)?;
-            Ok(judge(&path.display().to_string(), &code, None, &compiler, options))
+            Ok(judge(&path.display().to_string(), &code, None, &compiler, recoverer, options))
         }
     }
 }
@@ -128,12 +137,19 @@ fn judge_source(
     name: &str,
     source: &[u8],
     compiler: &Compiler,
+    recoverer: &Recoverer,
     options: &Options,
 ) -> Result<Trial> {
     let version = version_of(compiler)?;
-    let data = compiler.compile(source).about(name)?;
+    let mut data = compiler.compile(source).about(name)?;
+    if options.obfuscate {
+        let source =
+            obfuscate::source(&marshal::read_code(&data, version).about(name)?, options.seed);
+        data = compiler.compile(source.as_bytes()).about(name)?;
+        obfuscate::add_junk_jumps(&mut data, version);
+    }
     let code = marshal::read_code(&data, version).about(name)?;
-    Ok(judge(name, &code, Some(source), compiler, options))
+    Ok(judge(name, &code, Some(source), compiler, recoverer, options))
 }
 
 fn judge(
@@ -141,6 +157,7 @@ fn judge(
     code: &Code,
     source: Option<&[u8]>,
     compiler: &Compiler,
+    recoverer: &Recoverer,
     options: &Options,
 ) -> Trial {
     let example = |qualname: &str, size, detail: String, explanation| Example {
@@ -151,12 +168,13 @@ fn judge(
         detail,
         explanation,
     };
+    let by_id = code.with_descendants();
     let mut trial =
         Trial { release: compiler.release(), objects: 1, first_try: false, failures: Vec::new() };
-    let recovery = match pipeline::contained(|| verify::recover(code, Some(compiler))) {
+    let recovery = match pipeline::contained(|| recoverer.recover(code, Some(compiler))) {
         Ok(Recovery { check: Some(Err(cause)), .. }) | Err(cause) => {
             let example = example(code.name, code.bytecode.len(), cause.clone(), None);
-            trial.objects = count(code);
+            trial.objects = by_id.len();
             trial.failures.push(Failure { cause, objects: trial.objects, example });
             return trial;
         }
@@ -171,19 +189,11 @@ fn judge(
             (None, Some(difference)) => (difference.cause.clone(), difference.to_string()),
             (None, None) => continue,
         };
-        let original = find(code, function.id).unwrap_or(code);
+        let original = by_id.get(&function.id).unwrap_or(&code);
         let explanation =
             options.explain.then(|| explain::explain(original, source, &recovery, function));
         let example = example(&function.qualname, original.bytecode.len(), detail, explanation);
         trial.failures.push(Failure { cause, objects: 1, example });
     }
     trial
-}
-
-fn count(code: &Code) -> usize {
-    1 + code.children().map(count).sum::<usize>()
-}
-
-fn find<'c>(code: &'c Code<'c>, id: CodeId) -> Option<&'c Code<'c>> {
-    if code.id == id { Some(code) } else { code.children().find_map(|child| find(child, id)) }
 }

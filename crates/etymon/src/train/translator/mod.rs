@@ -36,6 +36,11 @@ struct Recipe {
     schedule: Schedule,
 }
 
+pub(crate) fn shipped_translator() -> Translator {
+    Translator::read(crate::models::TRANSLATOR.shipped)
+        .expect("a test reads the shipped translator")
+}
+
 /// A translator's file, with an adapter's merged into it if one is given.
 pub fn read_translator(model: &Path, adapter: Option<&Path>) -> Result<Translator> {
     adapt(Translator::read(&files::read(model, limits::FILE_BYTES)?).about(model)?, adapter)
@@ -56,7 +61,7 @@ pub fn merge(model: &Path, adapter: &Path, output: &Path) -> Result<Trained> {
     Ok(Trained::new(vec![output.to_owned()], merged.description().card.clone()))
 }
 
-/// `starts` is nothing, a translator's file, or the folders or Hugging Face names of pretrained
+/// `starts` is nothing, `shipped`, a translator's file, or the folders or Hugging Face names of pretrained
 /// models.
 pub fn translator(folder: &Path, starts: &[PathBuf], options: &Options) -> Result<Trained> {
     std::fs::read_dir(folder).about(folder)?;

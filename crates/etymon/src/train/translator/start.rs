@@ -7,7 +7,7 @@ use etymon_core::progress::Progress;
 use etymon_core::{About, Error, Result, files};
 use etymon_learn::translate::{Pretrained, Translator, limits};
 
-use super::{Recipe, hub, read_translator};
+use super::{Recipe, hub, read_translator, shipped_translator};
 
 pub struct Files {
     source: PathBuf,
@@ -45,6 +45,9 @@ impl Start {
     pub fn read(sources: &[PathBuf], progress: &dyn Progress) -> Result<Self> {
         Ok(match sources {
             [] => Self::Random,
+            [name] if name.as_os_str() == "shipped" => {
+                Self::Translator(shipped_translator().into())
+            }
             [file] if file.is_file() => Self::Translator(read_translator(file, None)?.into()),
             _ => Self::Pretrained(
                 sources.iter().map(|it| Files::read(it, progress)).collect::<Result<_>>()?,
