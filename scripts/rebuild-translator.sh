@@ -10,7 +10,10 @@ etymon=target/release/etymon
 [ -e "$work/bytecode/card.json" ] ||
     "$etymon" corpus bytecode corpora/bytecode.toml -o "$work/bytecode" --cache "$work/cache" \
         --python=3.{8..15}
-"$etymon" train translator "$work/bytecode" -o "$work/models"
+first=$work/first/translator.safetensors
+[ -e "$first" ] || "$etymon" train translator "$work/bytecode" -o "$work/first"
+"$etymon" train translator "$work/bytecode" -o "$work/models" --start "$first" --seed 1 \
+    --recipe crates/etymon/recipes/translator/second-stage.toml
 
 "$etymon" eval translate "$work/bytecode" --model "$work/models/translator.safetensors"
 echo "If these figures are better than those in docs/translator.md, ship the file:"
