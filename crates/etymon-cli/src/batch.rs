@@ -3,8 +3,14 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
+use etymon::Progress;
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
+
+use crate::progress::{Bar, say};
+
+/// How many errors are remembered for a report.
+const KEPT_ERRORS: usize = 100;
 
 /// How many inputs were done, and how many failed.
 #[derive(Default)]
@@ -12,6 +18,7 @@ pub struct Tally {
     done: usize,
     failed: usize,
     has_findings: bool,
+    errors: Vec<String>,
 }
 
 impl Tally {
@@ -26,10 +33,29 @@ impl Tally {
             Ok(_) => self.done += 1,
             Err(error) => {
                 self.failed += 1;
-                eprintln!("error: {error}");
+                say(format!("error: {error}"));
+                self.errors.extend((self.failed <= KEPT_ERRORS).then(|| error.to_string()));
             }
         }
         result.ok()
+    }
+
+    /// Runs a job that tells of each input as it is done, and shows their count meanwhile.
+    pub fn watch<T>(
+        &mut self,
+        work: &str,
+        job: impl FnOnce(&mut dyn FnMut(etymon::Result<()>)) -> T,
+    ) -> T {
+        let bar = Bar::counting(work);
+        job(&mut |outcome| {
+            self.record(outcome);
+            bar.advance(1);
+        })
+    }
+
+    pub fn errors(&self) -> Vec<String> {
+        let more = self.failed - self.errors.len();
+        self.errors.iter().cloned().chain((more > 0).then(|| format!("and {more} more"))).collect()
     }
 
     /// The job found what the user asked it to fail on.

@@ -2,6 +2,7 @@
 
 mod batch;
 mod commands;
+mod html;
 mod llvm_options;
 mod options;
 mod progress;
@@ -10,7 +11,7 @@ mod source_options;
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use batch::Tally;
 
@@ -19,7 +20,15 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Tells what a piece of code is.
 #[derive(Parser)]
-#[command(name = "etymon", version)]
+#[command(
+    name = "etymon",
+    version,
+    after_help = "Examples:
+  etymon identify ./server
+  etymon decompile app.pyc
+  etymon scan src --format html > report.html
+  etymon serve"
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -52,18 +61,32 @@ enum Command {
     Embed(commands::embed::Arguments),
     /// Find the functions or programs that do the same thing
     Clones(commands::clones::Arguments),
+    /// Show the results in a browser, for files that you drop on it
+    Serve(commands::serve::Arguments),
     /// Ask a token model for neighbours, analogies and maps
     Words(commands::words::Arguments),
     /// Find the LLVM passes that make IR best to learn from
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  etymon passes search train.jsonl -o passes.json"
+    )]
     Passes(commands::passes::Command),
     /// Make data to learn from, with a compiler
     Corpus(commands::corpus::Arguments),
     /// Train a model on a corpus
     Train(commands::train::Arguments),
     /// Measure a job on inputs whose right answers are known
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  etymon eval identify --builds corpus/training")]
     Eval(commands::eval::Task),
+    /// Print the script that lets a shell complete etymon's commands and options
+    Completions(commands::shell::Completions),
+    /// Print or install the manual pages
+    Man(commands::shell::Manual),
+}
+
+/// All commands, with their options and help.
+pub fn command() -> clap::Command {
+    Arguments::command()
 }
 
 fn run(arguments: Arguments) -> anyhow::Result<Tally> {
@@ -80,12 +103,15 @@ fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         Command::Name(arguments) => commands::name::run(arguments),
         Command::Embed(arguments) => commands::embed::run(arguments),
         Command::Clones(arguments) => commands::clones::run(arguments),
+        Command::Serve(arguments) => commands::serve::run(arguments),
         Command::Words(arguments) => commands::words::run(arguments),
         Command::Passes(command) => commands::passes::run(command),
         Command::Corpus(arguments) => commands::corpus::run(arguments),
         Command::Train(arguments) => commands::train::run(arguments),
         Command::Decompile(arguments) => commands::decompile::run(arguments),
         Command::Eval(task) => commands::eval::run(task),
+        Command::Completions(arguments) => commands::shell::completions(arguments),
+        Command::Man(arguments) => commands::shell::manual(arguments),
     }
 }
 

@@ -11,6 +11,15 @@ pub enum Format {
     Json,
 }
 
+/// For a command that also has a page.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ReportFormat {
+    Table,
+    Json,
+    /// One page for a browser, which needs no network
+    Html,
+}
+
 #[derive(Args)]
 pub struct ModelsOption {
     /// Use the models that `etymon train` left in this folder, in place of the shipped ones

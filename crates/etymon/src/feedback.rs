@@ -3,7 +3,7 @@
 //! It is a record file, a line for each answer. An answer keeps its function's code, so that it
 //! still teaches once the flaw is fixed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,8 @@ use etymon_source::lexed::Routine;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::classifier::functions::with_functions;
+use crate::classifier::functions::{sources, with_functions};
+use crate::scan::Scan;
 use crate::sources::{Language, Source, Sources, at_line, is_record_file, read_text};
 
 pub(crate) const SCHEMA: &str = "etymon.feedback/1";
@@ -36,6 +37,22 @@ pub struct Answer {
     /// Whatever else a team writes into the file stays there.
     #[serde(flatten)]
     others: Map<String, Value>,
+}
+
+impl Answer {
+    fn of(source: &Source, routine: &Routine) -> Self {
+        Self {
+            schema: SCHEMA.into(),
+            id: key(routine),
+            label: false,
+            path: source.path.display().to_string(),
+            function: routine.name.to_owned(),
+            note: None,
+            language: source.language,
+            code: routine.text.to_owned(),
+            others: Map::new(),
+        }
+    }
 }
 
 /// By key.
@@ -80,7 +97,31 @@ pub fn answer(
     label: Option<bool>,
     note: Option<String>,
 ) -> Result<Answer> {
-    let mut answer = find(finding)?;
+    record(file, find(finding)?, label, note)?.ok_or("has no answer to forget").about(finding)
+}
+
+/// What `record` needs for each finding, so that it can be answered after its file has changed or gone.
+pub fn prepare(scan: &Scan) -> Answers {
+    let answerable = || scan.findings.iter().filter_map(|it| Some((&it.path, it.key.as_ref()?)));
+    let (paths, keys): (BTreeSet<_>, BTreeSet<_>) = answerable().unzip();
+    let of_source = |source: Source| {
+        with_functions(&source, |routines| {
+            let listed = routines.iter().filter(|routine| keys.contains(&key(routine)));
+            Ok(Vec::from_iter(listed.map(|routine| Answer::of(&source, routine))))
+        })
+    };
+    let mut sources = sources(&Vec::from_iter(paths), None);
+    let answers = sources.in_parallel(of_source).flatten().flatten();
+    answers.map(|answer| (answer.id.clone(), answer)).collect()
+}
+
+/// As `answer`, for a function that has been found. Returns none if there was nothing to forget.
+pub fn record(
+    file: &Path,
+    mut answer: Answer,
+    label: Option<bool>,
+    note: Option<String>,
+) -> Result<Option<Answer>> {
     // Writing replaces the file, and would replace a link to it, so the lock is on its real folder.
     let file = &file.canonicalize().unwrap_or_else(|_| file.to_owned());
     let folder =
@@ -90,19 +131,19 @@ pub fn answer(
 
     let mut answers = if file.exists() { read(file)? } else { Answers::new() };
     let earlier = answers.remove(&answer.id);
-    match label {
-        None => answer = earlier.ok_or("has no answer to forget").about(finding)?,
-        Some(label) => {
-            answer = earlier.unwrap_or(answer);
-            (answer.label, answer.note) = (label, note.or(answer.note.take()));
-            answers.insert(answer.id.clone(), answer.clone());
-        }
+    if label.is_none() && earlier.is_none() {
+        return Ok(None);
+    }
+    answer = earlier.unwrap_or(answer);
+    if let Some(label) = label {
+        (answer.label, answer.note) = (label, note.or(answer.note.take()));
+        answers.insert(answer.id.clone(), answer.clone());
     }
     // In the order of their keys, two people's answers seldom meet in a merge.
     let line =
         |answer: &Answer| serde_json::to_string(answer).expect("an answer is plain data") + "\n";
     files::write_atomically(file, answers.values().map(line).collect::<String>().as_bytes())?;
-    Ok(answer)
+    Ok(Some(answer))
 }
 
 fn find(finding: &str) -> Result<Answer> {
@@ -127,17 +168,7 @@ fn find(finding: &str) -> Result<Answer> {
             Err(_) => routine.name == place,
         });
         match &routines[..] {
-            [routine] => Ok(Answer {
-                schema: SCHEMA.into(),
-                id: key(routine),
-                label: false,
-                path: path.to_owned(),
-                function: routine.name.to_owned(),
-                note: None,
-                language: source.language,
-                code: routine.text.to_owned(),
-                others: Map::new(),
-            }),
+            [routine] => Ok(Answer::of(&source, routine)),
             [] => Err(Error::new(finding, "names no function")),
             several => {
                 let places = Vec::from_iter(

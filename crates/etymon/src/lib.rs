@@ -22,6 +22,7 @@ pub mod name;
 mod pairs;
 pub mod passes;
 pub mod plot;
+pub mod report;
 mod samples;
 pub mod scan;
 pub mod search;

@@ -10,12 +10,15 @@ use etymon::plot::Projection;
 use etymon::text::printable;
 
 use crate::batch::{Tally, write_json_line};
-use crate::options::{Format, probability};
+use crate::html;
+use crate::options::{ReportFormat as Format, probability};
+use crate::progress::Bar;
 use crate::source_options::{ModelOptions, ReadingOptions};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
   etymon clones src
+  etymon clones src --format html > clones.html
   etymon clones submissions --per file --clusters 12 --plot map.svg")]
 pub struct Arguments {
     /// Source files, folders or record files
@@ -45,6 +48,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
+    let report = html::begin(arguments.format == Format::Html)?;
     let options = Options {
         model: arguments.model.into(),
         grouping: arguments
@@ -56,7 +60,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     };
     let mut tally = Tally::default();
     let inputs = arguments.reading.inputs(arguments.paths);
-    let found = clones::clones(&inputs, &options, |outcome| _ = tally.record(outcome))?;
+    let found = tally.watch("comparing", |record| clones::clones(&inputs, &options, record))?;
     if found.skipped.total() > 0 {
         eprintln!("warning: {}", found.skipped);
     }
@@ -65,6 +69,11 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     match arguments.format {
         Format::Json => write_json_line(out, &found)?,
         Format::Table => write_table(out, &found)?,
+        Format::Html => {
+            let mut report = report.unwrap_or_default();
+            report.clones(&inputs.paths, &found, &Bar::new());
+            html::write(out, report, &tally)?
+        }
     }
     out.flush()?;
     Ok(tally)

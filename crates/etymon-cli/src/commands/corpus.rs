@@ -9,13 +9,16 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
+use etymon::Progress;
 use etymon::corpus::binaries::{self, Options, Summary};
 use etymon::text::printable;
 
 use crate::batch::{Tally, write_json_line};
 use crate::options::Format;
+use crate::progress::{Bar, aside, say};
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  etymon corpus tokens src > corpus.txt")]
 pub struct Arguments {
     #[command(subcommand)]
     kind: Kind,
@@ -41,6 +44,9 @@ enum Kind {
 }
 
 #[derive(Args)]
+#[command(
+    after_help = "Example:\n  etymon corpus binaries corpora/training.toml -o corpus/training"
+)]
 struct Binaries {
     /// The packages and their recipes, as TOML. Its scripts are run, so it must be trusted
     manifest: PathBuf,
@@ -92,15 +98,17 @@ fn build_binaries(arguments: Binaries) -> anyhow::Result<Tally> {
     // The corpus is the result that counts, so a closed pipe only ends the report.
     let mut reported = Ok(());
     let mut needs_heading = true;
+    let bar = Bar::counting("building packages");
     binaries::build(&options, |result| {
+        bar.advance(1);
         let Some(summary) = tally.record(result) else { return };
         warn_of_skipped_sources(&summary);
         if reported.is_ok() {
             let out = &mut io::stdout().lock();
-            reported = match arguments.format {
+            reported = aside(|| match arguments.format {
                 Format::Table => write_row(out, &summary, std::mem::take(&mut needs_heading)),
                 Format::Json => write_json_line(out, &summary),
-            };
+            });
         }
     })?;
     reported?;
@@ -113,7 +121,7 @@ fn warn_of_skipped_sources(summary: &Summary) {
         && let Some(first) = build.skipped.first()
     {
         let (package, config, count) = (&summary.package, &build.config, build.skipped.len());
-        eprintln!("warning: {package}: {config}: {count} skipped, first {}", printable(first));
+        say(format!("warning: {package}: {config}: {count} skipped, first {}", printable(first)));
     }
 }
 

@@ -5,13 +5,20 @@ use std::path::PathBuf;
 
 use anyhow::bail;
 use clap::ValueEnum;
-use etymon::Error;
 use etymon::decompile::{Decompiler, Finding, Module, Options, Origin, OutputFolder, Verdict};
+use etymon::report::Modules;
 use etymon::text::printable;
+use etymon::{Error, Progress};
 
 use crate::batch::{Tally, write_json_line};
+use crate::html;
+use crate::progress::{Bar, say};
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  etymon decompile app.pyc
+  etymon decompile app.exe -o source
+  etymon decompile app.exe --format html > source.html")]
 pub struct Arguments {
     /// Bytecode with any header or none, folders, zips, wheels, PyInstaller executables, or
     /// wrappers that decode and exec a payload
@@ -40,10 +47,12 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
-pub enum Format {
+enum Format {
     #[default]
     Text,
     Json,
+    /// One page for a browser, which needs no network
+    Html,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
@@ -60,25 +69,36 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     if engine == Engine::Neural {
         bail!("--engine neural: this release has no neural translator; use --engine rules");
     }
+    if disassemble && format == Format::Html {
+        bail!("the page shows the bytecode beside the source; leave out --disassemble");
+    }
+    let page = html::begin(format == Format::Html)?;
     let decompiler = Decompiler::new(&Options { no_verify, pythons, disassemble })?;
+    let decompiler = if page.is_some() { decompiler.with_bytecode() } else { decompiler };
     let mut folder = output.map(|root| OutputFolder::new(&root, force)).transpose()?;
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
     let is_terminal = io::stdout().is_terminal();
     let (mut tally, mut verdicts, mut held) = (Tally::default(), [0; 4], Vec::<Module>::new());
+    let (bar, mut shown) = (Bar::beside_output("decompiling"), Modules::default());
     decompiler.run(&paths, |finding| {
         let mut module = match finding {
             Finding::Module(module) => *module,
             Finding::Note(origin, text) => {
                 note(&origin, &text);
+                shown.notes.push(format!("{origin}: {text}"));
                 return Ok(());
             }
         };
+        bar.advance(1);
+        if page.is_some() {
+            shown.add(module.clone());
+        }
         if let Some(folder) = &mut folder {
             folder.write(&mut module);
         }
         if format == Format::Json {
             write_json_line(&mut out, &module)?;
-        } else if module.output.is_some() {
+        } else if format == Format::Text && module.output.is_some() {
             write_verdicts(&mut out, &module)?;
         }
         if is_terminal {
@@ -94,6 +114,11 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         }
         Ok(())
     })?;
+    drop(bar);
+    if let Some(mut page) = page {
+        page.decompiled(&paths, shown);
+        html::write(&mut out, page, &tally)?;
+    }
     write_sources(&mut out, &held, is_terminal)?;
     out.flush()?;
     if format == Format::Text && !disassemble {
@@ -103,7 +128,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
 }
 
 fn note(origin: &Origin, text: &str) {
-    eprintln!("note: {}", Error::new(origin.to_string(), text));
+    say(format!("note: {}", Error::new(origin.to_string(), text)));
 }
 
 /// A module that is not wholly right is written all the same, so it counts as done and as failed.

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use clap::{Args, ValueEnum};
+use etymon::Progress;
 use etymon::embed::{Embedder, Embedding, Event, npy};
 use rayon::prelude::*;
 
 use crate::batch::{Tally, write_json_line};
-use crate::progress::warn;
+use crate::progress::{Bar, say, warn};
 use crate::source_options::{ModelOptions, ReadingOptions};
 
 /// Vectors that are printed together, on all threads. Printing costs as much as computing them.
@@ -51,12 +52,13 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let inputs = arguments.reading.inputs(arguments.paths);
     let mut matrix = arguments.npy.as_deref().map(npy::Writer::create).transpose()?;
     let embedder = Embedder::new(&inputs, &arguments.model.into(), !arguments.no_context)?;
+    let bar = Bar::beside_output("embedding");
     let mut tally = Tally::default();
     let (mut waiting, mut count) = (Vec::new(), 0);
     embedder.run(|event| -> anyhow::Result<()> {
         match event {
             Event::Warnings(path, warnings) => warn(path, &warnings),
-            Event::Skipped(skipped) if skipped.total() > 0 => eprintln!("warning: {skipped}"),
+            Event::Skipped(skipped) if skipped.total() > 0 => say(format!("warning: {skipped}")),
             Event::Skipped(_) => {}
             Event::Embedded(result) => {
                 for mut embedding in tally.record(result).into_iter().flatten() {
@@ -66,6 +68,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
                     }
                     waiting.push(embedding);
                     count += 1;
+                    bar.advance(1);
                 }
             }
         }
@@ -74,6 +77,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         }
         Ok(())
     })?;
+    drop(bar);
     ensure!(
         count > 0 || tally.has_failures(),
         "found no function; `--per file` embeds whole files"

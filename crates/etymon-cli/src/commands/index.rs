@@ -10,7 +10,7 @@ use etymon::text::printable;
 
 use crate::batch::{Tally, write_json_line};
 use crate::options::{Format, ModelsOption, TargetOptions};
-use crate::progress::Bar;
+use crate::progress::{Bar, waiting};
 
 #[derive(Args)]
 #[command(
@@ -27,6 +27,9 @@ pub struct Arguments {
 #[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 enum Action {
     /// Add references, source or samples, and make the index if it is missing
+    #[command(
+        after_help = "Example:\n  etymon index add my-index libfoo.a --library foo --library-version 1.2"
+    )]
     Add {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
@@ -57,11 +60,13 @@ enum Action {
         models: ModelsOption,
     },
     /// List the references
+    #[command(after_help = "Example:\n  etymon index list my-index")]
     List {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
     /// Remove references
+    #[command(after_help = "Example:\n  etymon index remove my-index foo")]
     Remove {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
@@ -116,7 +121,8 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
                 None => index::add(&folder, &references, &options, &Bar::new())?,
                 Some(TwoBuilds { before, after, cve, functions }) => {
                     let fixed = known::Fixed { flaw: cve, functions };
-                    vec![known::add_builds(&folder, [&before, &after], fixed, &options)]
+                    let add = || known::add_builds(&folder, [&before, &after], fixed, &options);
+                    vec![waiting("comparing", add)]
                 }
             }
         }

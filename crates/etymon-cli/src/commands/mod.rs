@@ -15,6 +15,8 @@ pub mod name;
 pub mod passes;
 pub mod scan;
 pub mod search;
+pub mod serve;
+pub mod shell;
 mod tokens;
 pub mod train;
 mod word2vec;

@@ -4,12 +4,14 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use etymon::Progress;
 use etymon::name::{AttendedPath, DEFAULT_MODEL, Document, Named, Namer, Options, Origin};
 use etymon::sources::{Language, Sources};
 use etymon::text::printable;
 use serde::Serialize;
 
 use crate::batch::{Tally, write_json_line};
+use crate::progress::Bar;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  etymon name src/Parser.java --top 3")]
@@ -68,11 +70,15 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let options = Options { suggestions: arguments.top.into(), paths: arguments.attended };
     let (mut tally, mut functions) = (Tally::default(), 0);
     let out = &mut BufWriter::new(io::stdout());
-    for document in sources.in_parallel(|source| namer.name(&source, options)) {
+    let bar = Bar::beside_output("naming");
+    for document in
+        sources.in_parallel(|source| namer.name(&source, options).inspect(|_| bar.advance(1)))
+    {
         let Some(document) = tally.record(document) else { continue };
         functions += document.functions.len();
         write(out, &document, arguments.format)?;
     }
+    drop(bar);
     out.flush()?;
     warn_of_skipped(&sources);
     if functions == 0 {

@@ -12,11 +12,14 @@ use etymon::{feedback, known};
 
 use super::identify::table::{ALARM, FAINT, HEADING, grouped};
 use crate::batch::{Tally, write_json_line};
+use crate::html;
 use crate::options::ModelsOption;
+use crate::progress::Bar;
 
 #[derive(Args)]
 #[command(after_help = "Examples:
   etymon scan src
+  etymon scan src --top 200 --format html > findings.html
   etymon scan firmware/libfoo.so --index my-fixes
   etymon scan . --diff origin/main --fail-on-findings --format sarif > scan.sarif")]
 pub struct Arguments {
@@ -65,6 +68,8 @@ pub struct Arguments {
 #[derive(Clone, Copy, ValueEnum)]
 enum Format {
     Table,
+    /// One page for a browser, which needs no network
+    Html,
     /// One document
     Json,
     /// A line for each finding
@@ -73,6 +78,7 @@ enum Format {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
+    let report = html::begin(matches!(arguments.format, Format::Html))?;
     let usual =
         || Some(feedback::default_file()).filter(|file| !arguments.no_feedback && file.exists());
     let options = Options {
@@ -80,7 +86,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         top: arguments.top,
         all: arguments.all,
         since: arguments.diff,
-        feedback: arguments.feedback.or_else(usual),
+        feedback: arguments.feedback.clone().or_else(usual),
         language: arguments.language,
         source_root: arguments.source_root,
         known: known::Options {
@@ -90,7 +96,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         },
     };
     let mut tally = Tally::default();
-    let scan = scan::scan(&arguments.paths, &options, |outcome| _ = tally.record(outcome))?;
+    let scan = tally.watch("scanning", |record| scan::scan(&arguments.paths, &options, record))?;
     if scan.skipped.total() > 0 {
         eprintln!("warning: {}", scan.skipped);
     }
@@ -102,6 +108,11 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let out = &mut BufWriter::new(anstream::stdout().lock());
     let written = match arguments.format {
         Format::Table => write_table(out, &scan, options.feedback.as_deref()),
+        Format::Html => {
+            let mut report = report.unwrap_or_default();
+            report.scanned(&arguments.paths, &scan, arguments.feedback.as_deref(), &Bar::new());
+            html::write(out, report, &tally)
+        }
         Format::Json => write_json_line(out, &scan),
         Format::Jsonl => scan.findings.iter().try_for_each(|finding| write_json_line(out, finding)),
         Format::Sarif => write_json_line(out, &scan.sarif()),

@@ -4,11 +4,13 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use etymon::Progress;
 use etymon::sources::Skipped;
 use etymon::text::printable;
 use etymon::tokens::{self, Options, Sentence};
 
 use crate::batch::{Tally, write_json_line};
+use crate::progress::{Bar, say};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  etymon corpus tokens src/ ./server > corpus.txt")]
@@ -62,8 +64,10 @@ pub fn run(Arguments { paths, kind, subtokens, per, format }: Arguments) -> anyh
     let options = Options { kind, subtokens, whole_files: per == Unit::File };
     let mut out = BufWriter::new(io::stdout().lock());
     let (mut tally, mut inputs) = (Tally::default(), 0);
+    let bar = Bar::beside_output("reading");
     let write = |sentences: etymon::Result<Vec<Sentence>>| {
         inputs += 1;
+        bar.advance(1);
         tally.record(sentences).into_iter().flatten().try_for_each(|sentence| match format {
             Format::Text => writeln!(out, "{}", printable(&sentence.tokens)),
             Format::Jsonl => write_json_line(&mut out, &sentence),
@@ -71,10 +75,11 @@ pub fn run(Arguments { paths, kind, subtokens, per, format }: Arguments) -> anyh
     };
     let warn = |skipped: Skipped| {
         if skipped.total() > 0 {
-            eprintln!("warning: {skipped}");
+            say(format!("warning: {skipped}"));
         }
     };
     tokens::read(&paths, options, write, warn)?;
+    drop(bar);
     out.flush()?;
     anyhow::ensure!(inputs > 0, "found nothing to read; --kind says what to take from a folder");
     Ok(tally)

@@ -29,6 +29,9 @@ enum Model {
     /// A vector for each word
     Word2vec(super::word2vec::Arguments),
     /// Short dense vectors from counts of tokens, measured beside PCA
+    #[command(
+        after_help = "Example:\n  etymon train autoencoder corpus.txt -o models --dim 32 --hidden 256"
+    )]
     Autoencoder {
         /// A document a line, as `etymon corpus tokens` writes it
         corpus: PathBuf,
@@ -42,6 +45,7 @@ enum Model {
         training: Training,
     },
     /// The encoder of machine-code functions
+    #[command(after_help = "Example:\n  etymon train functions corpus/training -o models")]
     Functions {
         /// Packages that `etymon corpus binaries` built several ways
         corpus: PathBuf,
@@ -49,6 +53,9 @@ enum Model {
         training: Training,
     },
     /// The twin of the folder's function encoder, which puts source into the same space
+    #[command(
+        after_help = "Example:\n  etymon train twin corpus/training --manifest corpora/training.toml -o models"
+    )]
     Twin {
         #[command(flatten)]
         corpus: CorpusWithSource,
@@ -56,6 +63,9 @@ enum Model {
         training: Training,
     },
     /// The encoder of source code, for `embed` and `clones`
+    #[command(
+        after_help = "Example:\n  etymon train source train.jsonl --validation valid.jsonl -o models"
+    )]
     Source {
         /// A record file, in which those with one `label` do the same thing
         records: PathBuf,
@@ -76,6 +86,9 @@ enum Model {
         training: Training,
     },
     /// A convolutional encoder of source, which also learns from its IR
+    #[command(
+        after_help = "Example:\n  etymon train dpcnn train.jsonl --validation valid.jsonl --passes passes.json -o models"
+    )]
     Dpcnn {
         #[command(flatten)]
         data: ListingOptions,
@@ -83,6 +96,9 @@ enum Model {
         training: Training,
     },
     /// A recurrent encoder of source over inst2vec, which also learns from its IR
+    #[command(
+        after_help = "Example:\n  etymon train ncc train.jsonl --validation valid.jsonl --passes passes.json -o models"
+    )]
     Ncc {
         #[command(flatten)]
         data: ListingOptions,
@@ -92,6 +108,7 @@ enum Model {
     /// Labels for functions, static-analysis alerts or executables, for `scan`
     Classifier(super::classifier::Arguments),
     /// The model that names functions of source code
+    #[command(after_help = "Example:\n  etymon train code2vec corpus/source -o models")]
     Code2vec {
         /// A folder that `etymon corpus source` made
         corpus: PathBuf,
@@ -99,6 +116,7 @@ enum Model {
         training: Training,
     },
     /// The masked model of `fill`
+    #[command(after_help = "Example:\n  etymon train masked corpus/asm -o models")]
     Masked {
         /// A folder that `etymon corpus asm` made
         corpus: PathBuf,
@@ -106,6 +124,7 @@ enum Model {
         training: Training,
     },
     /// The diffusion model of `fill`
+    #[command(after_help = "Example:\n  etymon train diffusion corpus/asm -o models")]
     Diffusion {
         /// A folder that `etymon corpus asm` made
         corpus: PathBuf,
@@ -113,6 +132,7 @@ enum Model {
         training: Training,
     },
     /// A built-in index, with the folder's encoder
+    #[command(after_help = "Example:\n  etymon train index corpus/index -o models")]
     Index {
         /// A corpus whose packages are the libraries
         corpus: PathBuf,
@@ -121,6 +141,7 @@ enum Model {
         output: PathBuf,
     },
     /// The signatures of known flaws
+    #[command(after_help = "Example:\n  etymon train signatures corpus/fixes -o models")]
     Signatures {
         /// A folder that `etymon corpus patches` made
         corpus: PathBuf,
@@ -129,6 +150,9 @@ enum Model {
         output: PathBuf,
     },
     /// The networks that weigh the evidence for a name, with the folder's encoder
+    #[command(
+        after_help = "Example:\n  etymon train matcher --builds corpus/training --index corpus/index --wild corpus/wild -o models"
+    )]
     Matcher {
         /// Packages built several ways
         #[arg(long, value_name = "CORPUS")]

@@ -10,6 +10,7 @@ use etymon::words::{Model, Neighbour, Neighbours, Selection};
 
 use crate::batch::{Tally, write_json_line};
 use crate::options::Format;
+use crate::progress::waiting;
 
 #[derive(Args)]
 #[command(
@@ -29,6 +30,7 @@ pub struct Arguments {
 #[derive(Subcommand)]
 enum Question {
     /// The words nearest to each of these
+    #[command(after_help = "Example:\n  etymon words similar malloc eax -n 5")]
     Similar {
         #[arg(required = true, value_name = "WORD")]
         words: Vec<String>,
@@ -37,6 +39,7 @@ enum Question {
         top: usize,
     },
     /// A is to B as C is to what?
+    #[command(after_help = "Example:\n  etymon words analogy jg ja jl")]
     Analogy {
         a: String,
         b: String,
@@ -46,8 +49,10 @@ enum Question {
         top: usize,
     },
     /// Draw words on a plane, as SVG
+    #[command(after_help = "Example:\n  etymon words plot malloc strcpy --method tsne -o map.svg")]
     Plot(Plot),
     /// The model's size and card
+    #[command(after_help = "Example:\n  etymon words info --model vectors.bin")]
     Info,
 }
 
@@ -102,11 +107,8 @@ pub fn run(Arguments { question, model, format }: Arguments) -> anyhow::Result<T
                 Method::Tsne => Projection::Tsne,
             };
             let pairs = pairs.as_chunks().0.to_vec();
-            let drawn = model.plot(
-                &Selection { words, neighbours, pairs, commonest },
-                projection,
-                &output,
-            )?;
+            let selection = Selection { words, neighbours, pairs, commonest };
+            let drawn = waiting("drawing", || model.plot(&selection, projection, &output))?;
             match format {
                 Format::Json => write_json_line(out, &drawn)?,
                 Format::Table => {

@@ -26,7 +26,7 @@ pub fn disassemble(code: &Code) -> String {
 }
 
 /// The instructions and exception table of `code` alone.
-pub(crate) fn listing(code: &Code) -> String {
+pub fn listing(code: &Code) -> String {
     let mut text = String::new();
     let mut constants = FxHashMap::default();
     for instruction in code.instructions() {

@@ -8,8 +8,7 @@ pub(crate) mod table;
 pub(crate) mod tables;
 
 pub use decode::{Instruction, Instructions};
-pub use disassemble::disassemble;
-pub(crate) use disassemble::listing;
+pub use disassemble::{disassemble, listing};
 pub use exceptions::ExceptionRange;
 pub use table::Operand;
 pub use tables::Opcode;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::Listing;
 use crate::Error;
 
 const SCHEMA: &str = "etymon.decompile/1";
@@ -91,6 +92,9 @@ pub struct Module {
     /// Where the source belongs under an output folder: only plain names, never `..` or a root.
     #[serde(skip)]
     pub place: PathBuf,
+    /// In step with `functions`, from `Decompiler::with_bytecode`.
+    #[serde(skip)]
+    pub listings: Vec<Listing>,
 }
 
 impl Module {
@@ -108,6 +112,7 @@ impl Module {
             functions: Vec::new(),
             source: None,
             place: PathBuf::new(),
+            listings: Vec::new(),
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod document;
 pub(crate) mod inputs;
+mod listings;
 mod output;
 pub(crate) mod pipeline;
 mod place;
@@ -20,6 +21,7 @@ use etymon_pyc::{Code, Version, marshal};
 
 pub use document::{Finding, Function, Module, Origin, Verdict};
 use inputs::{Input, Inputs, Item};
+pub use listings::Listing;
 pub use output::OutputFolder;
 use verify::Recovery;
 
@@ -38,13 +40,19 @@ pub struct Options {
 pub struct Decompiler {
     compilers: Option<Compilers>,
     disassemble: bool,
+    lists_bytecode: bool,
 }
 
 impl Decompiler {
     pub fn new(options: &Options) -> Result<Self> {
         let verifies = !options.no_verify && !options.disassemble;
         let compilers = verifies.then(|| Compilers::new(&options.pythons)).transpose()?;
-        Ok(Self { compilers, disassemble: options.disassemble })
+        Ok(Self { compilers, disassemble: options.disassemble, lists_bytecode: false })
+    }
+
+    /// Fills in `Module::listings`.
+    pub fn with_bytecode(self) -> Self {
+        Self { lists_bytecode: true, ..self }
     }
 
     /// Gives `take` every module in `paths` and every refusal, in an order that depends on nothing
@@ -169,6 +177,11 @@ impl Decompiler {
             let (compiler, recovery);
             (version, compiler, recovery) = self.best_reading(&bytecode);
             module.checked_with = compiler.map(|compiler| compiler.release().to_string());
+            if self.lists_bytecode
+                && let Ok(code) = marshal::read_code(bytecode.data, version)
+            {
+                module.listings = listings::of(&code, &recovery.module);
+            }
             describe(&mut module, recovery);
         }
         module.python = Some(version.to_string());

@@ -87,7 +87,7 @@ impl Search<'_> {
             .map(|(id, difference)| (id, format!("differs from the bytecode: {difference}")))
             .collect();
         if !self.choices.comments.is_empty() {
-            self.module.source = etymon_pyc::decompile(self.code, &self.choices).source;
+            self.module = etymon_pyc::decompile(self.code, &self.choices);
         }
         Ok(check)
     }

@@ -40,14 +40,14 @@ fn align<'a>(lines: [&'a [Line]; 2], depth: usize, rungs: &mut Vec<Rung<'a>>) {
     align([&lines[0][next[0]..], &lines[1][next[1]..]], depth + 1, rungs);
 }
 
-/// `mention` names what a line of a side refers to.
+/// `mention` names what a line of a side refers to. A function without a partner has one end.
 pub(super) fn rows(
     judge: &Judge,
-    ends: [usize; 2],
+    ends: [Option<usize>; 2],
     verdict: Verdict,
     mention: impl Fn(usize, &Line) -> Option<String>,
 ) -> Vec<Row> {
-    let lines = [0, 1].map(|side| judge.lines(side, ends[side]));
+    let lines = [0, 1].map(|side| ends[side].map_or(Vec::new(), |end| judge.lines(side, end)));
     let mut rungs = Vec::new();
     align([&lines[0], &lines[1]], 0, &mut rungs);
     let landings = Landings::of(&rungs);

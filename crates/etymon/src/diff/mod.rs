@@ -85,6 +85,21 @@ impl<'a> Side<'a> {
 }
 
 pub fn diff(old: &Path, new: &Path, options: &Options, progress: &dyn Progress) -> Result<Diff> {
+    examine(old, new, options, progress, &mut |_, _| {})
+}
+
+/// Lists one of the pairs, the added and the removed, counted in that order. Identical pairs are
+/// most of a build, and have no rows.
+pub(crate) type Lister<'a> = &'a (dyn Fn(usize) -> Vec<Row> + Sync);
+
+/// Tells `list` how many listings there are, while it can still ask for them.
+pub(crate) fn examine(
+    old: &Path,
+    new: &Path,
+    options: &Options,
+    progress: &dyn Progress,
+    list: &mut dyn FnMut(usize, Lister),
+) -> Result<Diff> {
     let (old_file, new_file) = (binary::open(old)?, binary::open(new)?);
     let old_bytes = options.target.select(&old_file).about(old)?;
     let new_bytes = options.target.select(&new_file).about(new)?;
@@ -119,13 +134,23 @@ pub fn diff(old: &Path, new: &Path, options: &Options, progress: &dyn Progress) 
     ranked.sort_by(|(_, a), (_, b)| score(b).total_cmp(&score(a)));
     let (ends, pairs): (Vec<_>, Vec<_>) = ranked.into_iter().unzip();
 
+    let rows = |ends, verdict| listing::rows(&judge, ends, verdict, mention);
     let listing = options.show.as_ref().map(|wanted| {
         let pair = find(wanted, &pairs, &ends, &functions).about(wanted)?;
-        Ok(Listing { pair, rows: listing::rows(&judge, ends[pair], pairs[pair].verdict, mention) })
+        Ok(Listing { pair, rows: rows(ends[pair].map(Some), pairs[pair].verdict) })
+    });
+    let lone: [Vec<usize>; 2] = [0, 1].map(|side| {
+        (0..functions[side].len()).filter(|&place| !judge.is_paired(side, place)).collect()
+    });
+    let added = lone[1].iter().map(|&new| [None, Some(new)]);
+    let unpaired = Vec::from_iter(added.chain(lone[0].iter().map(|&old| [Some(old), None])));
+    list(pairs.len() + unpaired.len(), &|place| match pairs.get(place).map(|pair| pair.verdict) {
+        Some(Verdict::Identical) => Vec::new(),
+        Some(verdict) => rows(ends[place].map(Some), verdict),
+        None => rows(unpaired[place - pairs.len()], Verdict::Changed),
     });
     let [removed, added]: [Vec<Function>; 2] = [0, 1].map(|side| {
-        let lone = (0..functions[side].len()).filter(|&place| !judge.is_paired(side, place));
-        lone.map(|place| Function::of(&sides[side].analysis, place)).collect()
+        lone[side].iter().map(|&place| Function::of(&sides[side].analysis, place)).collect()
     });
     let addresses = |functions: &[Function]| functions.iter().map(|it| it.place.address).collect();
     let listing = listing.transpose()?;

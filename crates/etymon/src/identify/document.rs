@@ -130,6 +130,8 @@ pub struct Explanation {
 #[derive(Debug, Serialize)]
 pub struct Candidate {
     pub name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub demangled: Option<String>,
     pub library: String,
     pub confidence: f32,
     /// The cosine of the two vectors.
@@ -150,6 +152,9 @@ pub struct Candidate {
 pub struct Witness {
     pub relation: &'static str,
     pub name: String,
+    /// Its place in `Identification::functions`. An import has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub function: Option<usize>,
     pub agrees: bool,
 }
 

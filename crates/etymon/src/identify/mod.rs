@@ -26,6 +26,7 @@ pub use document::{
     Candidate, Explanation, File, Function, Identification, Library, Likeness, Origin, Toolchain,
     VersionRange, Witness,
 };
+pub(crate) use explain::{Case, Explainer};
 pub use symbols::spare;
 
 use crate::matcher::{Belief, Matching, Query};
@@ -101,6 +102,15 @@ impl Identifier {
 
     /// With `explain`, the result also has the evidence for the function at that address.
     pub fn identify(&self, path: &Path, explain: Option<Address>) -> Result<Identification> {
+        self.examine(path, &mut |case| explain.map(|it| Explainer::new(case).at(it)).transpose())
+    }
+
+    /// `explain` sees all the evidence, once the names are decided.
+    pub(crate) fn examine(
+        &self,
+        path: &Path,
+        explain: &mut dyn FnMut(&Case) -> Result<Option<Explanation>, String>,
+    ) -> Result<Identification> {
         let whole = binary::open(path)?;
         let bytes = self.options.target.select(&whole).about(path)?;
         let names = self.options.debug_file.as_ref().map(|file| debug_files::read(&bytes, file));
@@ -151,10 +161,9 @@ impl Identifier {
         if !fits_rust {
             rust::withhold_symbols(&mut functions);
         }
-        let explanation = explain
-            .map(|address| explain::explain(&analysis, &matching, &functions, address))
-            .transpose()
-            .about(path)?;
+        let case =
+            Case { analysis: &analysis, code: &code, matching: &matching, functions: &functions };
+        let explanation = explain(&case).about(path)?;
         Ok(Identification {
             schema: SCHEMA,
             file,

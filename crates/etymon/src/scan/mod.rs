@@ -1,6 +1,6 @@
 //! Ranks functions by how much they deserve a reviewer's time, or whatever else a classifier judges.
 
-mod binaries;
+pub(crate) mod binaries;
 mod changes;
 mod document;
 mod explain;

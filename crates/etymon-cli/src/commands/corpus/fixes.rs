@@ -10,7 +10,7 @@ use etymon::text::printable;
 
 use crate::batch::{Tally, write_json_line};
 use crate::options::Format;
-use crate::progress::Bar;
+use crate::progress::{self, Bar};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  etymon corpus fixes ~/src/libfoo -o fixes.jsonl\n  \
@@ -72,6 +72,7 @@ pub fn packages(
 }
 
 fn write(fixes: Vec<etymon::Result<Summary>>, format: Format) -> anyhow::Result<Tally> {
+    progress::clear();
     let mut tally = Tally::default();
     let fixes = Vec::from_iter(fixes.into_iter().filter_map(|fix| tally.record(fix)));
     let out = &mut io::stdout().lock();

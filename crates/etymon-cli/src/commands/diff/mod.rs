@@ -12,12 +12,14 @@ use etymon::diff::{self, Options};
 
 use super::identify::{Export, Handover, output};
 use crate::batch::{Tally, write_json_line};
-use crate::options::{Format, ModelsOption, TargetOptions};
+use crate::html;
+use crate::options::{ModelsOption, ReportFormat as Format, TargetOptions};
 use crate::progress::Bar;
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  etymon diff server-1.4 server-1.5\n  \
     etymon diff server-1.4 server-1.5 --show 1\n  \
+    etymon diff server-1.4 server-1.5 --format html > changes.html\n  \
     etymon diff server-1.4 server-1.5 --names renamed.csv --write-symbols server-1.5.named")]
 pub struct Arguments {
     /// The earlier build, stripped or not
@@ -48,13 +50,21 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     if handover.export == Some(Export::Cyclonedx) {
         bail!("`diff` finds no libraries; use `etymon identify --export cyclonedx`");
     }
+    if show.is_some() && format == Format::Html {
+        bail!("the page lists every change; leave out --show");
+    }
+    let mut report = html::begin(format == Format::Html)?;
     let options = Options { names, show, target: target.into(), models: models.into() };
-    let result = diff::diff(&old, &new, &options, &Bar::new())?;
+    let result = match &mut report {
+        Some(report) => report.diff([&old, &new], &options, &Bar::named("comparing"))?,
+        None => diff::diff(&old, &new, &options, &Bar::named("comparing"))?,
+    };
     let export = handover.perform(&result.named, &new, &[&old])?;
     result.warnings.iter().take(10).for_each(|warning| eprintln!("warning: {warning}"));
     let out = &mut output(format == Format::Table);
     match (format, &result.listing) {
         _ if let Some(export) = export => out.write_all(export.as_bytes())?,
+        (Format::Html, _) => html::write(out, report.unwrap_or_default(), &Tally::success())?,
         (Format::Json, _) => write_json_line(out, &result)?,
         (Format::Table, Some(listing)) => listing::write(out, &result, listing, all)?,
         (Format::Table, None) => {

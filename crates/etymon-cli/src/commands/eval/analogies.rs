@@ -8,8 +8,10 @@ use etymon::words::Model;
 
 use crate::batch::Tally;
 use crate::options::Format;
+use crate::progress::waiting;
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  etymon eval analogies questions.txt --vectors vectors.bin")]
 pub struct Arguments {
     /// Lines of four words, or of pairs, under `: SECTION` lines [default: on assembly and C]
     questions: Option<PathBuf>,
@@ -21,6 +23,8 @@ pub struct Arguments {
 }
 
 pub fn run(Arguments { questions, vectors, format }: Arguments) -> anyhow::Result<Tally> {
-    let report = eval::analogies(&Model::open(vectors.as_deref())?, questions.as_deref())?;
+    let report = waiting("asking", || {
+        eval::analogies(&Model::open(vectors.as_deref())?, questions.as_deref())
+    })?;
     super::binaries::write(&report, format)
 }

@@ -10,9 +10,10 @@ use etymon::text::printable;
 
 use crate::batch::{Tally, write_json_line};
 use crate::options::{Format, ModelsOption, probability};
-use crate::progress::Bar;
+use crate::progress::{self, Bar};
 
 #[derive(Args)]
+#[command(after_help = "Example:\n  etymon eval functions corpus/training")]
 pub struct Functions {
     /// Packages that `etymon corpus binaries` built several ways
     corpus: PathBuf,
@@ -26,6 +27,9 @@ pub struct Functions {
 }
 
 #[derive(Args)]
+#[command(
+    after_help = "Example:\n  etymon eval identify --builds corpus/training --wild corpus/wild"
+)]
 pub struct Identify {
     /// Packages built several ways, to be named from their own gcc -O2 builds
     #[arg(long, value_name = "CORPUS", required_unless_present = "wild")]
@@ -80,6 +84,7 @@ pub fn identify(
 }
 
 pub(super) fn write(report: &Report, format: Format) -> anyhow::Result<Tally> {
+    progress::clear();
     let out = &mut io::stdout().lock();
     if format == Format::Json {
         write_json_line(out, report)?;

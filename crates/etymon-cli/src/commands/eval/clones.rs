@@ -35,7 +35,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let Arguments { records, vectors, fit, language, format, model } = arguments;
     let options = ClonesOptions { model: model.into(), vectors, fit, language };
     let mut tally = Tally::default();
-    let report = eval::clones(&records, &options, |outcome| _ = tally.record(outcome))?;
+    let report = tally.watch("measuring", |record| eval::clones(&records, &options, record))?;
     write(&report, format)?;
     Ok(tally)
 }

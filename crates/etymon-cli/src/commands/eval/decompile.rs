@@ -1,16 +1,20 @@
 //! `etymon eval decompile`
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::bail;
+use etymon::Progress;
 use etymon::eval::decompile::{Evaluation, Options, evaluate};
 use etymon::text::printable;
 
 use crate::batch::{Tally, write_json_line};
-use crate::commands::decompile::Format;
+use crate::progress::Bar;
 
 #[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  etymon eval decompile site-packages --python 3.12 --sample 500"
+)]
 pub struct Arguments {
     /// Files and folders of .py, which each interpreter compiles first, or of .pyc
     #[arg(required_unless_present = "random", value_name = "PATH")]
@@ -45,6 +49,13 @@ pub struct Arguments {
     format: Format,
 }
 
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let options = Options {
         pythons: arguments.pythons,
@@ -56,12 +67,14 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         cause: arguments.cause,
         explain: arguments.explain,
     };
-    let is_watched = io::stderr().is_terminal();
+    let bar = Bar::new();
     let evaluation = evaluate(&arguments.paths, &options, |done, total| {
-        if is_watched && (done % 20 == 0 || done == total) {
-            eprint!("\r{done} of {total}{}", if done == total { "\n" } else { "" });
+        if done == 1 {
+            bar.stage("checking", total as u64);
         }
+        bar.advance(1);
     })?;
+    drop(bar);
     for skipped in &evaluation.skipped_examples {
         eprintln!("skipped {skipped}");
     }

@@ -19,7 +19,8 @@ pub struct Names {
 pub fn run(Names { inputs, format }: Names) -> anyhow::Result<Tally> {
     let (mut sources, namer) = inputs.open()?;
     let mut tally = Tally::default();
-    let report = etymon::eval::names(&mut sources, &namer, |input| _ = tally.record(input));
+    let report =
+        tally.watch("measuring", |record| etymon::eval::names(&mut sources, &namer, record));
     warn_of_skipped(&sources);
     write(&report?, format)?;
     Ok(tally)

@@ -8,6 +8,7 @@ use etymon::eval;
 use super::binaries::write;
 use crate::batch::Tally;
 use crate::options::Format;
+use crate::progress::waiting;
 
 #[derive(Args)]
 struct Common {
@@ -60,16 +61,16 @@ pub struct Review {
 }
 
 pub fn scan(Scan { records, trained_on, common }: Scan) -> anyhow::Result<Tally> {
-    write(&eval::scan(&records, common.model.as_deref(), trained_on.as_deref())?, common.format)
+    let measure = || eval::scan(&records, common.model.as_deref(), trained_on.as_deref());
+    write(&waiting("measuring", measure)?, common.format)
 }
 
 pub fn top(Top { releases, common }: Top) -> anyhow::Result<Tally> {
-    write(&eval::top(&releases, common.model.as_deref())?, common.format)
+    write(&waiting("measuring", || eval::top(&releases, common.model.as_deref()))?, common.format)
 }
 
 pub fn review(Review { inputs, recipe, plot, common }: Review) -> anyhow::Result<Tally> {
-    write(
-        &eval::review(&inputs, common.model.as_deref(), recipe.as_deref(), plot.as_deref())?,
-        common.format,
-    )
+    let measure =
+        || eval::review(&inputs, common.model.as_deref(), recipe.as_deref(), plot.as_deref());
+    write(&waiting("measuring", measure)?, common.format)
 }

@@ -11,10 +11,10 @@ use etymon::fill::{
     self, Answer, Case, DEFAULT_MODEL, DEFAULT_SAMPLING, Filler, Hole, Options, Sampling, TIMESTEPS,
 };
 use etymon::text::printable;
-use etymon::{About, Address};
+use etymon::{About, Address, Progress};
 
 use crate::batch::{Tally, write_json_line};
-use crate::progress::Bar;
+use crate::progress::{Bar, waiting};
 
 const EXAMPLES: &str = "Examples:
   etymon fill app --at 0x4011a0 --bytes 5
@@ -134,7 +134,9 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         };
     if let Some(path) = &arguments.batch {
         let mut tally = Tally::default();
+        let bar = Bar::beside_output("filling");
         filler.fill_batch(path, |result| -> anyhow::Result<()> {
+            bar.advance(1);
             match (tally.record(result.as_ref()), format) {
                 (Some(answer), Format::Table) => show(out, answer).and_then(|()| writeln!(out))?,
                 (Some(answer), Format::Json) => show(out, answer)?,
@@ -152,7 +154,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     match (binary, arguments.at.zip(arguments.bytes)) {
         (Some(path), Some((address, length))) => {
             let hole = Hole { path, address, length, references: arguments.references };
-            let answer = filler.fill_file(&hole)?;
+            let answer = waiting("filling", || filler.fill_file(&hole))?;
             if !hole.references.is_empty() && answer.candidates[0].reference.is_none() {
                 eprintln!("warning: no reference has this code, so all candidates are the model's");
             }

@@ -17,12 +17,14 @@ use etymon::identify::{DEFAULT_MIN_CONFIDENCE, Identifier, Options};
 pub use handover::{Export, Handover};
 
 use crate::batch::{Tally, write_json_line};
+use crate::html;
 use crate::options::{ModelsOption, TargetOptions, probability};
 use crate::progress::{Bar, warn};
 
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  etymon identify ./server\n  etymon identify ./server --explain 0x401200\n  \
+    etymon identify ./server --format html > report.html\n  \
     etymon identify firmware.bin --arch arm --base 0x8000000\n  \
     etymon identify ./server --write-symbols server.named\n  \
     etymon identify ./server --export ghidra > etymon_names.py"
@@ -73,6 +75,8 @@ pub fn output(is_report: bool) -> impl Write {
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
     Table,
+    /// One page for a browser, which needs no network
+    Html,
     /// A line for each file
     #[value(alias = "jsonl")]
     Json,
@@ -101,6 +105,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     if explain.is_some() && format == Format::Csv {
         bail!("--explain has no CSV form; use --format json");
     }
+    if explain.is_some() && format == Format::Html {
+        bail!("the page explains every function; leave out --explain");
+    }
+    let mut report = html::begin(format == Format::Html)?;
     let identifier = Identifier::new(
         &Options {
             indexes,
@@ -118,14 +126,20 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let out = &mut output(format == Format::Table);
     let mut tally = Tally::default();
     let mut first = true;
-    for path in &paths {
-        let identified = identifier
-            .identify(path, explain)
+    for (path, number) in paths.iter().zip(1..) {
+        let bar = Bar::named(&format!("identifying file {number} of {}", paths.len()));
+        let identified = match &mut report {
+            Some(report) => report.identify(&identifier, path, &bar),
+            None => identifier.identify(path, explain),
+        };
+        drop(bar);
+        let identified = identified
             .and_then(|result| handover.perform(&result, path, &[]).map(|export| (result, export)));
         let Some((result, export)) = tally.record(identified) else { continue };
         warn(path, &result.warnings);
         match (format, &result.explanation) {
             _ if let Some(export) = export => out.write_all(export.as_bytes())?,
+            (Format::Html, _) => {}
             (Format::Json, _) => write_json_line(out, &result)?,
             (Format::Csv, _) => spreadsheet::write(out, &result, first)?,
             (Format::Table, Some(found)) => explanation::write(out, &result, found)?,
@@ -134,5 +148,6 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         out.flush()?;
         first = false;
     }
+    report.map_or(Ok(()), |report| html::write(out, report, &tally))?;
     Ok(tally)
 }

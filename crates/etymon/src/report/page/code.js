@@ -1,0 +1,109 @@
+// Coloured source and assembly.
+
+/** @typedef {[kind: string, text: string]} Token */
+
+const LINE_HEIGHT = 19;
+/** The rest of a longer line is left out. */
+const LONGEST_LINE = 2000;
+
+/** @param {Record<string, RegExp>} kinds */
+function grammar(kinds) {
+  const groups = Object.entries(kinds).map(([kind, { source }]) => `(?<${kind}>${source})`);
+  return new RegExp(groups.join("|"), "gm");
+}
+
+/** @param {string} words */
+function anyOf(words) {
+  return new RegExp(`\\b(?:${words.split(/\s+/).join("|")})\\b`);
+}
+
+// Whatever opens a comment or a string matches, closed or not, so that no text is read twice.
+const QUOTED = /"(?:[^"\\\n]+|\\.)*"?|'(?:[^'\\\n]+|\\.)*'?/;
+const NUMBER = /\b\d[\w.]*/;
+const GRAMMARS = {
+  c: grammar({
+    comment: /\/\/.*|\/\*[\s\S]*?(?:\*\/|(?![\s\S]))/,
+    string: QUOTED,
+    keyword: anyOf(`auto bool boolean break case catch char class const continue default delete do
+      double else enum extends extern false final float for goto if import include inline int long
+      namespace new null nullptr NULL private protected public return short signed sizeof static
+      struct switch template this throw throws true try typedef union unsigned using void while`),
+    number: NUMBER,
+    word: /\w+/,
+  }),
+  python: grammar({
+    comment: /#.*/,
+    string: new RegExp(
+      `(?<quotes>"""|''')(?:[^\\\\]|\\\\[^]?)*?(?:\\k<quotes>|(?![^]))|${QUOTED.source}`,
+    ),
+    keyword: anyOf(`and as assert async await break class continue def del elif else except False
+      finally for from global if import in is lambda None nonlocal not or pass raise return True try
+      while with yield`),
+    number: NUMBER,
+    word: /\w+/,
+  }),
+  bytecode: grammar({
+    comment: /^ *\d+|^ +exceptions.*/,
+    string: /\(.*/,
+    keyword: /[A-Z][A-Z_0-9]+/,
+    number: NUMBER,
+  }),
+  assembly: grammar({ string: QUOTED, keyword: /^[a-z.][\w.]*/, number: /\b(?:0x[\da-f]+|\d+)\b/ }),
+};
+
+/** The tokens of each line. @param {string} text @param {keyof typeof GRAMMARS} language */
+function lex(text, language) {
+  /** @type {Token[][]} */
+  const lines = [[]];
+  /** @param {string} kind @param {string} piece */
+  const add = (kind, piece) =>
+    piece.split("\n").forEach((part, place) => {
+      if (place > 0) lines.push([]);
+      if (part) lines[lines.length - 1].push([kind, part]);
+    });
+  let done = 0;
+  for (const { 0: token, index, groups = {} } of text.matchAll(GRAMMARS[language])) {
+    add("", text.slice(done, index));
+    add(Object.keys(groups).find((kind) => groups[kind] !== undefined) ?? "", token);
+    done = index + token.length;
+  }
+  add("", text.slice(done));
+  return lines;
+}
+
+/** @param {Token[]} tokens @param {(token: Token) => boolean} [standsOut] @returns {Child[]} */
+function coloured(tokens, standsOut) {
+  let room = LONGEST_LINE;
+  return tokens.slice(0, LONGEST_LINE).map(([kind, text]) => {
+    if (room <= 0) return null;
+    const shown = text.length < room ? text : `${text.slice(0, room)} …`;
+    room -= text.length;
+    if (standsOut?.([kind, text])) return el("mark", "", shown);
+    return kind && kind !== "word" ? el("span", kind, shown) : shown;
+  });
+}
+
+/** @param {string} label @param {number} count @param {(line: number) => HTMLElement} make */
+function codeRows(label, count, make) {
+  const rows = new Rows("code", LINE_HEIGHT, make);
+  Object.assign(rows.element, { role: "region", ariaLabel: label });
+  rows.reset(count);
+  return rows;
+}
+
+/** @param {number} number @param {string} className @param {...Child} children */
+function sourceLine(number, className, ...children) {
+  return el("div", `line ${className}`, el("span", "gutter", number), ...children);
+}
+
+/** @param {Child} title @param {Child} tool @param {Child} body */
+function pane(title, tool, body) {
+  return el("div", "pane", el("header", "", el("h3", "", title), tool), body);
+}
+
+/** @typedef {{first_line: number, is_python: boolean, text: string}} Excerpt */
+
+/** @param {Excerpt} excerpt */
+function lexExcerpt({ text, is_python }) {
+  return lex(text, is_python ? "python" : "c");
+}
