@@ -1,11 +1,12 @@
 //! The details of `identify` and `diff`: evidence and disassembly.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use etymon_binary::listing::{Line, Meaning};
 use etymon_core::Result;
 use etymon_core::progress::Progress;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::{Job, Report, chunks};
@@ -15,8 +16,20 @@ use crate::identify::{Candidate, Case, Explainer, Identification, Identifier, de
 
 /// How much of a string is quoted where an instruction refers to it.
 const QUOTED_CHARACTERS: usize = 120;
+/// How much of what an unnamed function refers to is shown in the table, and can be searched.
+const CLUE_CHARACTERS: usize = 200;
+/// An unnamed function has many candidates that are less likely than this. Only the first is shown.
+const NEGLIGIBLE: f32 = 0.001;
 /// Stands in the text of an instruction for what it refers to.
 const PLACEHOLDER: &str = "@";
+
+#[derive(Serialize)]
+struct Document<'a> {
+    #[serde(flatten)]
+    result: &'a Identification,
+    /// For each function without a name, its first strings and imports.
+    clues: Vec<String>,
+}
 
 #[derive(Serialize)]
 struct Detail {
@@ -50,20 +63,26 @@ impl Report {
         path: &Path,
         progress: &dyn Progress,
     ) -> Result<Identification> {
-        let mut details = Vec::new();
+        let (mut details, mut clues) = (Vec::new(), Vec::new());
         let result = identifier.examine(path, &mut |case| {
             let explainer = Explainer::new(case);
-            let readable = |name: &String| demangle(name).unwrap_or_else(|| name.clone());
-            let detail = |function: usize| Detail {
-                candidates: explainer.candidates(function),
-                other_names: case.functions[function].other_names.iter().map(readable).collect(),
-                used_by: case.matching.query.uses(function, true).collect(),
-                instructions: instructions(case, function),
+            clues.resize_with(case.functions.len(), OnceLock::new);
+            let detail = |function: usize| {
+                let mut detail = Detail::of(case, &explainer, function);
+                if case.functions[function].name.is_none() {
+                    clues[function].get_or_init(|| detail.clue());
+                    let likely =
+                        detail.candidates.partition_point(|it| it.confidence >= NEGLIGIBLE);
+                    detail.candidates.truncate(likely.max(1));
+                }
+                detail
             };
             details = chunks(case.functions.len(), detail, progress);
             Ok(None)
         })?;
-        self.add(Job::Identify, result.file.path.clone(), &result, details);
+        let clues = clues.into_iter().map(|clue| clue.into_inner().unwrap_or_default()).collect();
+        let document = Document { result: &result, clues };
+        self.add(Job::Identify, result.file.path.clone(), &document, details);
         Ok(result)
     }
 
@@ -84,6 +103,40 @@ impl Report {
     }
 }
 
+impl Detail {
+    fn of(case: &Case, explainer: &Explainer, function: usize) -> Self {
+        Self {
+            candidates: explainer.candidates(function),
+            other_names: case.functions[function]
+                .other_names
+                .iter()
+                .map(|it| readable(it))
+                .collect(),
+            used_by: case.matching.query.uses(function, true).collect(),
+            instructions: instructions(case, function),
+        }
+    }
+
+    /// Strings tell more than imports, so they come first.
+    fn clue(&self) -> String {
+        let (mut strings, mut imports, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
+        for Instruction(.., referent) in &self.instructions {
+            match referent {
+                Some(Referent::String(text)) if seen.insert(text) => {
+                    strings.push(format!("{text:?}"))
+                }
+                Some(Referent::Import(name)) if seen.insert(name) => imports.push(name.clone()),
+                _ => {}
+            }
+        }
+        [strings, imports].concat().join(" ").chars().take(CLUE_CHARACTERS).collect()
+    }
+}
+
+fn readable(symbol: &str) -> String {
+    demangle(symbol).unwrap_or_else(|| symbol.to_owned())
+}
+
 fn instructions(case: &Case, function: usize) -> Vec<Instruction> {
     let lines = case.code.lines(function);
     let places: FxHashMap<u64, i64> = lines.iter().map(|line| line.address).zip(0..).collect();
@@ -96,8 +149,7 @@ fn instructions(case: &Case, function: usize) -> Vec<Instruction> {
                 Meaning::Inside => Referent::Jump(places.get(&target.address)? - place),
                 Meaning::Function(function) => Referent::Function(function),
                 Meaning::Import(import) => {
-                    let name = &case.analysis.program.imports[import as usize];
-                    Referent::Import(demangle(name).unwrap_or_else(|| name.clone()))
+                    Referent::Import(readable(&case.analysis.program.imports[import as usize]))
                 }
                 _ => Referent::String(
                     case.code.string(target.address)?.chars().take(QUOTED_CHARACTERS).collect(),

@@ -51,7 +51,7 @@ pub struct Server {
 
 /// As the page's `DecompressionStream` reads it.
 pub(super) fn pack(text: &str) -> String {
-    // Higher levels take three times as long, for a tenth less.
+    // A low level, since there is much to pack and the user waits for it.
     let mut encoder = ZlibEncoder::new(Vec::new(), Compression::new(3));
     let packed = encoder.write_all(text.as_bytes()).and_then(|()| encoder.finish());
     BASE64.encode(&packed.expect("memory can be written"))

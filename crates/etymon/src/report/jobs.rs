@@ -48,7 +48,7 @@ pub struct Settings {
 pub struct Outcome {
     pub report: Report,
     /// For `feedback::record`. They outlive the files that were scanned.
-    pub unanswered: Answers,
+    pub answerable: Answers,
 }
 
 impl FromStr for Job {
@@ -172,7 +172,7 @@ impl Run<'_> {
         let scan = scan::scan(self.paths, &options, |done| self.errors.extend(done.err()))?;
         if scan.scanned > 0 {
             self.outcome.report.scanned(self.paths, &scan, Some(file), self.progress);
-            self.outcome.unanswered = feedback::prepare(&scan);
+            self.outcome.answerable = feedback::prepare(&scan);
         }
         Ok(())
     }

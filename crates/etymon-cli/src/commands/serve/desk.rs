@@ -32,7 +32,7 @@ pub struct Kept {
     #[serde(skip)]
     pub report: Report,
     #[serde(skip)]
-    unanswered: Answers,
+    answerable: Answers,
 }
 
 /// How far the job at work is. A `total` of 0 is unknown.
@@ -78,14 +78,14 @@ impl Desk {
             .run(&paths, &self.settings, self)
             .map_err(|error| Error::new(as_uploaded(&error.subject), as_uploaded(&error.cause)))?;
         outcome.report.leave_out(&prefix);
-        outcome.unanswered.values_mut().for_each(|answer| answer.path = as_uploaded(&answer.path));
+        outcome.answerable.values_mut().for_each(|answer| answer.path = as_uploaded(&answer.path));
         Ok(self.keep(job, outcome))
     }
 
-    fn keep(&self, job: Job, Outcome { report, unanswered }: Outcome) -> usize {
+    fn keep(&self, job: Job, Outcome { report, answerable }: Outcome) -> usize {
         let mut reports = locked(&self.reports);
         let id = reports.front().map_or(1, |newest| newest.id + 1);
-        reports.push_front(Arc::new(Kept { id, job, title: report.title(), report, unanswered }));
+        reports.push_front(Arc::new(Kept { id, job, title: report.title(), report, answerable }));
         reports.truncate(KEPT_REPORTS);
         id
     }
@@ -118,7 +118,7 @@ impl Desk {
         label: Option<bool>,
         note: Option<String>,
     ) -> Result<()> {
-        let answer = self.report(id)?.unanswered.get(key).cloned();
+        let answer = self.report(id)?.answerable.get(key).cloned();
         let answer = answer.ok_or("is no finding of this report").about(key)?;
         feedback::record(&self.settings.feedback, answer, label, note).map(drop)
     }

@@ -5,6 +5,7 @@ mod guard;
 mod routes;
 mod upload;
 
+use std::io::{self, Write};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -15,7 +16,7 @@ use etymon::{About, feedback};
 
 use crate::batch::Tally;
 use crate::options::TargetOptions;
-use crate::progress::Bar;
+use crate::progress::{self, Bar};
 use desk::Desk;
 
 /// As much as the main thread has, where the commands run.
@@ -74,10 +75,8 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
             let open = move || desk.open(job, &paths, &Bar::new());
             address += &format!("report?id={}", tokio::task::spawn_blocking(open).await??);
         }
-        println!("{address}");
-        eprintln!(
-            "Open this address in a browser. It holds the token, so keep it to yourself. Ctrl-C stops."
-        );
+        writeln!(io::stdout(), "{address}")?;
+        eprintln!("Open this address in a browser, and keep its token to yourself. Ctrl-C stops.");
         let listener = tokio::net::TcpListener::from_std(listener)?;
         anyhow::Ok(axum::serve(listener, routes::router(desk, token)).await?)
     };
@@ -90,18 +89,17 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     });
     // A job at work is not waited for. Its upload goes with the folder.
     runtime.shutdown_background();
+    progress::clear();
     served.map(|()| Tally::success())
 }
 
 #[cfg(unix)]
-async fn stop_signal() -> std::io::Result<()> {
+async fn stop_signal() -> io::Result<()> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut hangup) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+    let mut terminate = signal(SignalKind::terminate())?;
     tokio::select! {
         interrupted = tokio::signal::ctrl_c() => interrupted,
         _ = terminate.recv() => Ok(()),
-        _ = hangup.recv() => Ok(()),
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, Query, State};
+use axum::body::{self, Body, HttpBody};
+use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::get;
@@ -19,12 +19,11 @@ use super::guard;
 type Shared = State<Arc<Desk>>;
 
 pub fn router(desk: Arc<Desk>, token: String) -> Router {
-    let limit = DefaultBodyLimit::max(desk.upload_limit);
     let at = |path: &str| format!("/{token}/{path}");
     Router::new()
         .route(&at(""), get(first_page))
         .route(&at("report"), get(report))
-        .route(&at("reports"), get(reports).post(upload).layer(limit))
+        .route(&at("reports"), get(reports).post(upload))
         .route(&at("progress"), get(progress))
         .route(&at("feedback"), get(answers).post(answer))
         .with_state(desk)
@@ -77,11 +76,14 @@ struct Choice {
     job: Option<Job>,
 }
 
-async fn upload(
-    State(desk): Shared,
-    Query(Choice { job }): Query<Choice>,
-    body: Bytes,
-) -> Response {
+async fn upload(State(desk): Shared, Query(Choice { job }): Query<Choice>, body: Body) -> Response {
+    let limit = desk.upload_limit;
+    // A length that is stated is refused before anything is read.
+    let may_fit = body.size_hint().lower() <= limit as u64;
+    let Some(body) = (if may_fit { body::to_bytes(body, limit).await.ok() } else { None }) else {
+        let refusal = format!("the upload is over {} MiB; --max-upload raises that", limit >> 20);
+        return (StatusCode::PAYLOAD_TOO_LARGE, refusal).into_response();
+    };
     blocking(move || Ok(Json(json!({"id": desk.receive(job, &body)?})))).await
 }
 

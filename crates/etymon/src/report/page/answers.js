@@ -59,9 +59,12 @@ function feedbackCommand(finding, { label, note }, file) {
 /** A saved page cannot write a file. @param {Scan} scan @returns {AnswerBook} */
 function offlineAnswers(scan) {
   const byKey = new Map(scan.findings.toReversed().map((it) => [it.key ?? "", it]));
-  const storage = `etymon answers ${location.pathname}`;
+  const [tab, page] = [memory("sessionStorage"), `etymon ${location.pathname}`];
   /** Those given here, which outlast a reload. @type {Map<string, Answer>} */
-  const given = new Map(JSON.parse(sessionStorage.getItem(storage) ?? "[]"));
+  const given = new Map(JSON.parse(tab[page] ?? "[]"));
+  for (const [key, { label }] of given) {
+    if (label === (byKey.get(key)?.answer ?? null)) given.delete(key);
+  }
   /** @type {Map<string, Answer>} */
   const answers = new Map(
     [...byKey].map(([key, it]) => [key, given.get(key) ?? { label: it.answer ?? null }]),
@@ -91,7 +94,7 @@ function offlineAnswers(scan) {
       answers.set(key, answer);
       if (answer.label === earlier && (earlier === null || !answer.note)) given.delete(key);
       else given.set(key, answer);
-      sessionStorage.setItem(storage, JSON.stringify([...given]));
+      tab[page] = JSON.stringify([...given]);
       draw();
     },
   };

@@ -3,8 +3,8 @@
 /** @typedef {[kind: string, text: string]} Token */
 
 const LINE_HEIGHT = 19;
-/** The rest of a longer line is left out. */
-const LONGEST_LINE = 2000;
+/** All but the first 2,000 characters of a line are left out. */
+const LONG_LINE = /^(.{2000}).+/gm;
 
 /** @param {Record<string, RegExp>} kinds */
 function grammar(kinds) {
@@ -15,6 +15,11 @@ function grammar(kinds) {
 /** @param {string} words */
 function anyOf(words) {
   return new RegExp(`\\b(?:${words.split(/\s+/).join("|")})\\b`);
+}
+
+/** @param {string} quote */
+function tripleQuoted(quote) {
+  return String.raw`${quote}{3}(?:[^${quote}\\]+|\\[^]?|${quote}(?!${quote}{2}))*(?:${quote}{3})?`;
 }
 
 // Whatever opens a comment or a string matches, closed or not, so that no text is read twice.
@@ -33,9 +38,7 @@ const GRAMMARS = {
   }),
   python: grammar({
     comment: /#.*/,
-    string: new RegExp(
-      `(?<quotes>"""|''')(?:[^\\\\]|\\\\[^]?)*?(?:\\k<quotes>|(?![^]))|${QUOTED.source}`,
-    ),
+    string: new RegExp([tripleQuoted('"'), tripleQuoted("'"), QUOTED.source].join("|")),
     keyword: anyOf(`and as assert async await break class continue def del elif else except False
       finally for from global if import in is lambda None nonlocal not or pass raise return True try
       while with yield`),
@@ -51,8 +54,9 @@ const GRAMMARS = {
   assembly: grammar({ string: QUOTED, keyword: /^[a-z.][\w.]*/, number: /\b(?:0x[\da-f]+|\d+)\b/ }),
 };
 
-/** The tokens of each line. @param {string} text @param {keyof typeof GRAMMARS} language */
-function lex(text, language) {
+/** The tokens of each line. @param {string} whole @param {keyof typeof GRAMMARS} language */
+function lex(whole, language) {
+  const text = whole.replace(LONG_LINE, "$1 …");
   /** @type {Token[][]} */
   const lines = [[]];
   /** @param {string} kind @param {string} piece */
@@ -73,13 +77,9 @@ function lex(text, language) {
 
 /** @param {Token[]} tokens @param {(token: Token) => boolean} [standsOut] @returns {Child[]} */
 function coloured(tokens, standsOut) {
-  let room = LONGEST_LINE;
-  return tokens.slice(0, LONGEST_LINE).map(([kind, text]) => {
-    if (room <= 0) return null;
-    const shown = text.length < room ? text : `${text.slice(0, room)} …`;
-    room -= text.length;
-    if (standsOut?.([kind, text])) return el("mark", "", shown);
-    return kind && kind !== "word" ? el("span", kind, shown) : shown;
+  return tokens.map(([kind, text]) => {
+    if (standsOut?.([kind, text])) return el("mark", "", text);
+    return kind && kind !== "word" ? el("span", kind, text) : text;
   });
 }
 

@@ -13,6 +13,9 @@
  * @typedef {{result: Result, detail: (row: number) => Promise<Detail>, server: Server | null}} Part
  */
 
+/** A failure that is no bug of the page. */
+class Refusal extends Error {}
+
 const KEPT_CHUNKS = 16;
 
 const wholePageRead = new Promise((resolve) => addEventListener("DOMContentLoaded", resolve));
@@ -22,7 +25,7 @@ async function unpack(id) {
   // The parser may be in the middle of the last element that it has made.
   if (!document.getElementById(id)?.nextSibling) await wholePageRead;
   const element = document.getElementById(id);
-  if (!element?.nextSibling) throw new Error("This report has been cut short.");
+  if (!element?.nextSibling) throw new Refusal("This report has been cut short.");
   const text = atob(element.textContent);
   const bytes = new Uint8Array(text.length);
   for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
@@ -50,10 +53,23 @@ async function openPart({ parts, server }, number) {
 /** @param {string} path @param {RequestInit} [request] @returns {Promise<any>} */
 async function ask(path, request) {
   const response = await fetch(path, request).catch(() => {
-    throw new Error("The server does not answer. Is `etymon serve` still running?");
+    throw new Refusal("The server does not answer. Is `etymon serve` still running?");
   });
-  if (!response.ok) throw new Error(await response.text());
+  if (!response.ok) throw new Refusal(await response.text());
   return response.json();
+}
+
+/**
+ * What the browser keeps for the page. If it is set to keep nothing, that lasts until a reload.
+ * @param {"localStorage" | "sessionStorage"} kind
+ * @returns {Record<string, string | undefined>}
+ */
+function memory(kind) {
+  try {
+    return window[kind];
+  } catch {
+    return {};
+  }
 }
 
 /** Where the reader is, from the end of the address. @param {"part" | "row"} name */

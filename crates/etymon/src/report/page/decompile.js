@@ -148,20 +148,19 @@ function sourceAndBytecode({ module, place }, recovered, choose) {
       `judged ${verdict} ${isLit ? "lit" : ""}`,
       ...coloured(lines[line]),
     );
-    element.onclick = () =>
-      owners[line] !== place && getSelection()?.isCollapsed && choose(owners[line]);
+    element.onclick = () => {
+      if (owners[line] === place || !getSelection()?.isCollapsed) return;
+      recovered.scrolled = text.element.scrollTop;
+      choose(owners[line]);
+    };
     return element;
   });
-  // The source of one module stays where it is, if the function is in sight.
-  const { scrolled = 0 } = recovered;
-  text.element.onscroll = () => {
-    recovered.scrolled = text.element.scrollTop;
-  };
+  // After a click, the source stays where it was.
+  const { scrolled } = recovered;
+  recovered.scrolled = undefined;
   queueMicrotask(() => {
-    text.element.scrollTop = scrolled;
-    const top = scrolled / LINE_HEIGHT;
-    if (end - 1 <= top || start > top + text.pageRows) text.reveal(start - 1, true);
-    text.draw();
+    if (scrolled === undefined) text.reveal(start - 1, true);
+    else text.element.scrollTop = scrolled;
   });
 
   const { bytecode = "" } = listings[place] ?? {};

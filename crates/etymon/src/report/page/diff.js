@@ -177,9 +177,14 @@ function pairHeading(pair) {
 function sideBySide(pair, rows) {
   const isPair = Boolean(pair.old && pair.new);
   const wanted = pair.verdict === "changed" ? "real" : "minor";
-  const starts = rows.flatMap(({ difference }, row) =>
-    isPair && difference === wanted && rows[row - 1]?.difference !== wanted ? [row] : [],
-  );
+  // A difference goes on until the two sides agree again.
+  /** @type {number[]} */
+  const starts = [];
+  let hasAgreed = true;
+  rows.forEach(({ difference }, row) => {
+    if (isPair && difference === wanted && hasAgreed) starts.push(row);
+    hasAgreed = difference === "none" || (hasAgreed && difference !== wanted);
+  });
   let current = 0;
   /** @param {DiffSide} side @param {string} className */
   const half = (side, className) =>

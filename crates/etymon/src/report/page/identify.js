@@ -15,6 +15,7 @@
  * @property {string} [match]
  * @property {boolean} [modified]
  * @property {string} [in_place_of]
+ * @property {string} [clue]
  *
  * @typedef {object} Library
  * @property {string} name
@@ -39,7 +40,7 @@
  *
  * @typedef {{path: string, sha256: string, format: string, arch: string, code_bytes: number}} BinaryFile
  * @typedef {{name: string, version?: string}} Toolchain
- * @typedef {{file: BinaryFile, toolchains: Toolchain[], libraries: Library[], functions: BinaryFunction[], warnings?: string[]}} Identification
+ * @typedef {{file: BinaryFile, toolchains: Toolchain[], libraries: Library[], functions: BinaryFunction[], clues: string[], warnings?: string[]}} Identification
  * @typedef {{candidates: Candidate[], other_names: string[], used_by: number[], instructions: Instruction[]}} Evidence
  * @typedef {(row: number) => HTMLElement} Linker
  */
@@ -83,6 +84,9 @@ function holdsAddress(word) {
 /** @param {Part<Identification, Evidence>} part */
 function identifyPage({ result, detail }) {
   const { file, functions, libraries } = result;
+  result.clues.forEach((clue, row) => {
+    functions[row].clue = clue;
+  });
   const colours = new Map(
     libraries.map(({ name }, rank) => [name, `--library-${Math.min(rank, LIBRARY_COLOURS - 1)}`]),
   );
@@ -139,9 +143,8 @@ function identifyPage({ result, detail }) {
       { label: "Unknown", tone: "hot", test: isUnknown },
       { label: "Matched", test: (it) => it.origin !== "symbol" && !isUnknown(it) },
       { label: "Symbols", test: (it) => it.origin === "symbol" },
-      { label: "Modified", tone: "bad", test: (it) => it.modified },
     ],
-    searched: "Name, library or address",
+    searched: "Name, library, address or string",
     words: (it) => [
       it.name,
       it.demangled,
@@ -149,6 +152,7 @@ function identifyPage({ result, detail }) {
       labelOf(it),
       it.library,
       it.member,
+      it.clue,
       it.other_names?.join(),
     ],
     alsoFinds: holdsAddress,
@@ -187,7 +191,8 @@ function identifyPage({ result, detail }) {
 function nameCell(item) {
   const name = nameOf(item) ?? item.other_names?.join(" | ");
   const text = el("span", name ? "" : "hot", name ?? labelOf(item));
-  return el("span", "", item.modified && badge("modified", "bad"), text);
+  const clue = item.clue && el("span", "faint", ` ${item.clue}`);
+  return el("span", "", item.modified && badge("modified", "bad"), text, clue);
 }
 
 /** @param {BinaryFunction} item */
@@ -216,6 +221,7 @@ function legend({ file, functions, libraries }, colours, table) {
   };
   const entries = [
     ...entry("unknown", "--unknown", "", isUnknown),
+    ...entry("modified", "--modified", "", (it) => it.modified === true),
     ...entry("own symbols", "--own", "", (it) => !it.library && !isUnknown(it)),
     ...libraries.flatMap((library) =>
       entry(
@@ -232,8 +238,11 @@ function legend({ file, functions, libraries }, colours, table) {
 /** @param {BinaryFunction} item @param {Evidence} evidence @param {Linker} link */
 function functionHeading(item, { candidates, other_names, used_by }, link) {
   const where = [item.member, item.section].filter(Boolean).join(" ");
-  const users = used_by.slice(0, LISTED_USERS).map(link);
-  const more = used_by.length - users.length;
+  const isOpen = candidates.length > 0 && !isUnknown(item);
+  const witnesses = isOpen ? candidates[0].context.filter((it) => it.relation === "used by") : [];
+  const others = used_by.filter((row) => witnesses.every((it) => it.function !== row));
+  const users = others.slice(0, LISTED_USERS).map(link);
+  const more = others.length - users.length;
   const unnamed =
     candidates.length > 0 ? "No candidate is likely enough." : "Nothing in the index is like it.";
   return el(
@@ -261,11 +270,13 @@ function functionHeading(item, { candidates, other_names, used_by }, link) {
         item.name ? "also called" : "one of",
         other_names.map((name) => el("span", "", name)),
       ),
-    users.length > 0 && labelled("used by", [...users, more > 0 && `and ${grouped(more)} more`]),
+    users.length > 0 &&
+      labelled(witnesses.length > 0 ? "also used by" : "used by", [
+        ...users,
+        more > 0 && `and ${grouped(more)} more`,
+      ]),
     candidates.length > 0 && el("h3", "", "Candidates"),
-    ...candidates.map((candidate, rank) =>
-      candidateCard(candidate, rank === 0 && !isUnknown(item), link),
-    ),
+    ...candidates.map((candidate, rank) => candidateCard(candidate, rank === 0 && isOpen, link)),
   );
 }
 
@@ -286,7 +297,8 @@ function candidateCard(candidate, open, link) {
     el("span", "faint", library),
     badge(match, match === "identical" ? "good" : "plain"),
   );
-  const relations = Map.groupBy(candidate.context, (it) => it.relation);
+  const ordered = candidate.context.toSorted((a, b) => b.relation.localeCompare(a.relation));
+  const relations = Map.groupBy(ordered, (it) => it.relation);
   const witnesses = [...relations].map(([relation, all]) =>
     labelled(
       relation,
@@ -308,7 +320,7 @@ function candidateCard(candidate, open, link) {
       `the reference has ${counted(reference_size, "byte")}`,
       `${counted(library_functions, "other function")} of ${library} here`,
       witnesses.length > 0 &&
-        `${agreeing} of ${candidate.context.length} ties are in the reference too`,
+        `${agreeing} of ${candidate.context.length} neighbours are as in the reference`,
     ),
     taken_by && notice(`The function at ${taken_by} is likelier to have this name.`, "warn"),
     ...witnesses,

@@ -11,19 +11,20 @@ const PAGES = {
 
 /** @typedef {{overview: Child[], table: Table<any, any>, footer?: Child}} Page */
 
+const preferences = memory("localStorage");
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
 /** The system's theme holds until the reader picks the other. */
 function applyTheme() {
-  const theme = localStorage.getItem("etymon theme") ?? (prefersDark.matches ? "dark" : "light");
+  const theme = preferences.etymonTheme ?? (prefersDark.matches ? "dark" : "light");
   document.documentElement.dataset.theme = theme;
   dispatchEvent(new Event("themechange"));
 }
 
 function switchTheme() {
   const wantsDark = document.documentElement.dataset.theme !== "dark";
-  if (wantsDark === prefersDark.matches) localStorage.removeItem("etymon theme");
-  else localStorage.setItem("etymon theme", wantsDark ? "dark" : "light");
+  if (wantsDark === prefersDark.matches) delete preferences.etymonTheme;
+  else preferences.etymonTheme = wantsDark ? "dark" : "light";
   applyTheme();
 }
 
@@ -86,7 +87,10 @@ function banner({ parts, server }, shown) {
 }
 
 async function main() {
-  addEventListener("unhandledrejection", (event) => complain(event.reason));
+  addEventListener("unhandledrejection", (event) => {
+    complain(event.reason);
+    if (event.reason instanceof Refusal) event.preventDefault();
+  });
   addEventListener("keydown", obeyShortcut);
   prefersDark.addEventListener("change", applyTheme);
   applyTheme();

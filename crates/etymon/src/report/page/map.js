@@ -22,7 +22,8 @@ class AddressMap {
       this.starts[row + 1] = this.starts[row] + Math.max(size, 1);
     });
     this.stripBytes = this.starts[functions.length] / MAP_STRIPS;
-    this.colours = [...new Set(functions.map(colourOf))];
+    // Those that matter most are drawn first, so that they always find room.
+    this.colours = [...new Set(["--modified", "--unknown", ...functions.map(colourOf)])];
     this.colourOf = Uint8Array.from(functions, (item) => this.colours.indexOf(colourOf(item)));
 
     this.canvas = el("canvas", { role: "img", ariaLabel: "Map of the code, coloured by library" });
@@ -87,11 +88,11 @@ class AddressMap {
     });
   }
 
-  /** For each column of pixels, the share of each colour among the functions shown. @param {number} columns */
-  #shares(columns) {
+  /** For each column of pixels, the share of each colour. @param {number[]} rows @param {number} columns */
+  #shares(rows, columns) {
     const shares = new Float32Array(columns * this.colours.length);
     const scale = columns / (MAP_STRIPS * this.stripBytes);
-    for (const row of this.#shown) {
+    for (const row of rows) {
       const [start, end] = [this.starts[row] * scale, this.starts[row + 1] * scale];
       for (let column = Math.floor(start); column < end; column++) {
         const overlap = Math.min(end, column + 1) - Math.max(start, column);
@@ -101,33 +102,35 @@ class AddressMap {
     return shares;
   }
 
-  /** Where a column holds several functions, their colours are stacked. */
+  /** What the filters leave out stays as a faint ground. */
   #draw() {
-    const { canvas, colours } = this;
-    const width = canvas.clientWidth;
-    canvas.width = width;
-    canvas.height = canvas.clientHeight;
-    const pen = canvas.getContext("2d");
+    this.canvas.width = this.canvas.clientWidth;
+    this.canvas.height = this.canvas.clientHeight;
+    const all = this.table.order;
+    if (this.#shown.length < all.length) this.#paint(all, 0.16);
+    this.#paint(this.#shown, 1);
+  }
+
+  /** Where a column holds several functions, their colours are stacked. @param {number[]} rows @param {number} opacity */
+  #paint(rows, opacity) {
+    const { width } = this.canvas;
+    const pen = this.canvas.getContext("2d");
     if (!pen) return;
-    const style = getComputedStyle(canvas);
-    const paints = colours.map((name) => style.getPropertyValue(name));
-    const shares = this.#shares(width * MAP_STRIPS);
-    for (let strip = 0; strip < MAP_STRIPS; strip++) {
-      const top = strip * (STRIP_HEIGHT + STRIP_GAP);
-      pen.fillStyle = style.getPropertyValue("--sunken");
-      pen.fillRect(0, top, width, STRIP_HEIGHT);
-      for (let x = 0; x < width; x++) {
-        let bottom = top + STRIP_HEIGHT;
-        paints.forEach((paint, colour) => {
-          const share = shares[(strip * width + x) * colours.length + colour];
-          if (share === 0) return;
-          // However little there is of a colour, it can be seen.
-          const height = Math.min(Math.max(share * STRIP_HEIGHT, 3), bottom - top);
-          bottom -= height;
-          pen.fillStyle = paint;
-          pen.fillRect(x, bottom, 1, height);
-        });
-      }
-    }
+    pen.globalAlpha = opacity;
+    const style = getComputedStyle(this.canvas);
+    const shares = this.#shares(rows, width * MAP_STRIPS);
+    const filled = new Float32Array(width * MAP_STRIPS);
+    this.colours.forEach((name, colour) => {
+      pen.fillStyle = style.getPropertyValue(name);
+      filled.forEach((below, column) => {
+        const share = shares[column * this.colours.length + colour];
+        if (share === 0) return;
+        // However little there is of a colour, it can be seen.
+        const height = Math.min(Math.max(share * STRIP_HEIGHT, 3), STRIP_HEIGHT - below);
+        filled[column] += height;
+        const bottom = Math.floor(column / width) * (STRIP_HEIGHT + STRIP_GAP) + STRIP_HEIGHT;
+        pen.fillRect(column % width, bottom - filled[column], 1, height);
+      });
+    });
   }
 }

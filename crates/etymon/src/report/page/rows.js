@@ -67,7 +67,7 @@ class Rows {
   }
 
   /**
-   * Scrolls just far enough for a step, and otherwise puts the row a third of the way down.
+   * Scrolls just far enough for a step, and otherwise puts the row near the top.
    * @param {number} row
    */
   reveal(row, always = false) {
@@ -75,7 +75,8 @@ class Rows {
     const [top, offset] = [row * this.height, this.element.scrollTop * this.#gearing];
     const nearest = Math.min(Math.max(offset, top + this.height - seen), top);
     const isStep = !always && Math.abs(nearest - offset) <= 2 * this.height;
-    this.element.scrollTop = (isStep ? nearest : top - seen / 3) / this.#gearing;
+    this.element.scrollTop =
+      (isStep ? nearest : top - Math.min(seen / 3, 5 * this.height)) / this.#gearing;
     this.draw();
   }
 }

@@ -106,7 +106,7 @@ async function scanPage({ result, detail, server }) {
         cell: (it) => el("span", "", it.name, el("span", "faint", ` ${placeOf(it)}`)),
         key: placeOf,
       },
-      { title: "State", width: "12ch", cell: state, key: (it) => String(labelFor(it)) },
+      { title: "State", width: "13ch", cell: state, key: (it) => String(labelFor(it)) },
     ],
     filters: [
       { label: "Flagged", tone: "hot", test: (it) => it.flagged },

@@ -67,7 +67,7 @@ async function send(server, uploads, job) {
     const [size, limit] = [body.size, server.upload_limit].map((it) =>
       grouped(Math.ceil(it / 2 ** 20)),
     );
-    throw new Error(`That is ${size} MiB, and the limit is ${limit}. --max-upload raises it.`);
+    throw new Refusal(`That is ${size} MiB, and the limit is ${limit}. --max-upload raises it.`);
   }
   const [bar, stage] = [el("progress"), el("p", "faint", "analysing")];
   const what = uploads.length === 1 ? uploads[0].name : counted(uploads.length, "file");
@@ -114,7 +114,7 @@ function diffSlots(server) {
     /** @param {Upload[]} uploads */
     const take = (uploads) => {
       if (uploads.length !== 1)
-        throw new Error("Give one file for the old build, and one for the new.");
+        throw new Refusal("Give one file for the old build, and one for the new.");
       builds[place] = { ...uploads[0], name: `${side}/${uploads[0].name}` };
       fill(name, uploads[0].name);
       return builds[0] && builds[1] && send(server, builds, "diff");
