@@ -215,7 +215,9 @@ def test_decompile_puts_source_beside_bytecode_with_verdicts(page: Page, tmp_pat
 def test_clones_marks_what_a_copy_renamed(page: Page, tmp_path: Path) -> None:
     source = (FIXTURES / "binaries/fixtures/toolkit.c").read_text()
     (tmp_path / "a.c").write_text(source)
-    (tmp_path / "b.c").write_bytes(source.replace("arguments", "given").replace("\n", "\r\n").encode())
+    (tmp_path / "b.c").write_bytes(
+        source.replace("arguments", "given").replace("\n", "\r\n").encode()
+    )
     show(page, tmp_path, "clones", "a.c", "b.c")
     find(page, "main")
     for side, word in enumerate(["arguments", "given"]):
