@@ -9,6 +9,7 @@ pub(crate) mod inputs;
 pub(crate) mod interpreters;
 pub(crate) mod model;
 pub(crate) mod neural;
+mod listings;
 mod output;
 pub(crate) mod pipeline;
 mod place;
@@ -26,6 +27,7 @@ pub use document::{Finding, Function, Module, Origin, Verdict};
 use engine::Recoverer;
 pub use engine::{Engine, Method};
 use inputs::{Input, Inputs, Item};
+pub use listings::Listing;
 pub use output::OutputFolder;
 use verify::Recovery;
 
@@ -46,6 +48,7 @@ pub struct Decompiler {
     compilers: Option<Compilers>,
     recoverer: Recoverer,
     disassemble: bool,
+    lists_bytecode: bool,
 }
 
 impl Decompiler {
@@ -53,7 +56,12 @@ impl Decompiler {
         let verifies = !options.no_verify && !options.disassemble;
         let compilers = verifies.then(|| Compilers::new(&options.pythons)).transpose()?;
         let recoverer = Recoverer::new(&options.method)?;
-        Ok(Self { compilers, recoverer, disassemble: options.disassemble })
+        Ok(Self { compilers, recoverer, disassemble: options.disassemble, lists_bytecode: false })
+    }
+
+    /// Fills in `Module::listings`.
+    pub fn with_bytecode(self) -> Self {
+        Self { lists_bytecode: true, ..self }
     }
 
     /// Gives `take` every module in `paths` and every refusal, in an order that depends on nothing
@@ -178,6 +186,11 @@ impl Decompiler {
             let (compiler, recovery);
             (version, compiler, recovery) = self.best_reading(&bytecode);
             module.checked_with = compiler.map(|compiler| compiler.release().to_string());
+            if self.lists_bytecode
+                && let Ok(code) = marshal::read_code(bytecode.data, version)
+            {
+                module.listings = listings::of(&code, &recovery.module);
+            }
             describe(&mut module, recovery);
         }
         module.python = Some(version.to_string());
