@@ -17,7 +17,8 @@ done
 "$etymon" eval functions "$work/training" --models "$work/models"
 "$etymon" eval identify --builds "$work/training" --wild "$work/wild" --models "$work/models"
 echo "If these figures are better than those in docs/models.md, ship the files:"
-echo "  cp '$work'/models/{functions,matcher}.safetensors crates/etymon/assets/"
+echo "  cp '$work'/models/{functions,matcher}.safetensors crates/etymon-assets-2/assets/"
 for file in index-vectors.safetensors index-symbols.safetensors; do
-    echo "  split --number=2 -d -a1 '$work/models/$file' crates/etymon/assets/$file."
+    echo "  split --number=2 -d -a1 '$work/models/$file' crates/etymon-assets-1/assets/$file."
 done
+echo "  mv crates/etymon-assets-{1,2}/assets/index-vectors.safetensors.1"

@@ -14,4 +14,4 @@ etymon=target/release/etymon
 "$etymon" eval known --releases corpora/releases.toml --builds "$work/builds" \
     --cache "$work/cache" --models "$work/models"
 echo "If these figures are better than those in docs/known-flaws.md, ship the file:"
-echo "  cp '$work/models/known-flaws.safetensors' crates/etymon/assets/"
+echo "  cp '$work/models/known-flaws.safetensors' crates/etymon-assets-2/assets/"

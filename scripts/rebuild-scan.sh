@@ -35,4 +35,4 @@ recipes=crates/etymon/recipes
 "$etymon" eval scan "$devign/valid.jsonl.zst" --model "$work/scan.safetensors"
 "$etymon" eval top "$work"/test/*/ --model "$work/scan.safetensors"
 echo "If these figures are better than those in docs/scan.md, ship the file:"
-echo "  cp '$work/scan.safetensors' crates/etymon/assets/"
+echo "  cp '$work/scan.safetensors' crates/etymon-assets-2/assets/"

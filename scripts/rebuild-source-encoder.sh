@@ -15,4 +15,4 @@ etymon=target/release/etymon
 
 "$etymon" eval clones "$poj/valid.jsonl.zst" --fit "$poj/train.jsonl.zst" --model "$work/models/source.safetensors"
 echo "If these figures are better than those in docs/clones.md, ship the file:"
-echo "  cp '$work/models/source.safetensors' crates/etymon/assets/"
+echo "  cp '$work/models/source.safetensors' crates/etymon-assets-3/assets/"

@@ -13,4 +13,4 @@ corpus=("$work/training" --manifest corpora/training.toml --cache "$work/cache")
 "$etymon" corpus binaries corpora/training.toml -o "$work/training" --cache "$work/cache"
 "$etymon" train twin "${corpus[@]}" -o "$work/models"
 "$etymon" eval space "${corpus[@]}" --models "$work/models"
-echo "To ship it: cp '$work/models/twin.safetensors' crates/etymon/assets/"
+echo "To ship it: cp '$work/models/twin.safetensors' crates/etymon-assets-2/assets/"

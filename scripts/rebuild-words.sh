@@ -43,4 +43,4 @@ done
     --credits "$work/credits.txt"
 "$etymon" eval analogies --vectors "$work/words.safetensors"
 echo "If these figures are better than those in docs/words.md, ship the file:"
-echo "  cp '$work/words.safetensors' crates/etymon/assets/"
+echo "  cp '$work/words.safetensors' crates/etymon-assets-3/assets/"

@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
+use etymon_assets_1 as assets_1;
+use etymon_assets_2 as assets_2;
+use etymon_assets_3 as assets_3;
 use etymon_binary::DESCRIPTION_VERSION;
 use etymon_core::limits::binary::SIDE_FILE_BYTES;
 use etymon_core::program::Program;
@@ -20,46 +23,37 @@ pub(crate) struct Asset {
     pub shipped: &'static [u8],
 }
 
-/// Arrays are read in place, so their file must start on a word.
-#[repr(C, align(64))]
-struct Aligned<Bytes: ?Sized>(Bytes);
-
+/// A file of this crate's `assets`, or one whose bytes other crates hold. No crate may pack into more
+/// than 10 MB, so a large file is kept in parts, and joined here.
 macro_rules! asset {
-    ($file:literal) => {{
-        static BYTES: &Aligned<[u8]> = &Aligned(*include_bytes!(concat!("../assets/", $file)));
-        Asset { file: $file, shipped: &BYTES.0 }
-    }};
-}
-
-/// A package cannot hold a file of over 9 MiB, so a larger asset is kept as two, and joined here.
-macro_rules! split_asset {
-    ($file:literal) => {{
-        const FIRST: &[u8] = include_bytes!(concat!("../assets/", $file, ".0"));
-        const SECOND: &[u8] = include_bytes!(concat!("../assets/", $file, ".1"));
+    ($file:literal) => {
+        asset!($file, include_bytes!(concat!("../assets/", $file)))
+    };
+    ($file:literal, $($part:expr),+) => {{
+        /// Arrays are read in place, so their file must start on a word.
         #[repr(C, align(64))]
-        struct Joined([u8; FIRST.len()], [u8; SECOND.len()]);
-        static JOINED: Joined =
-            Joined(*FIRST.first_chunk().unwrap(), *SECOND.first_chunk().unwrap());
-        let start = (&raw const JOINED).cast();
-        // SAFETY: `repr(C)` puts no padding between two arrays of bytes.
-        Asset {
-            file: $file,
-            shipped: unsafe { std::slice::from_raw_parts(start, FIRST.len() + SECOND.len()) },
-        }
+        struct Joined($([u8; $part.len()]),+);
+        static JOINED: Joined = Joined($(*$part.first_chunk().unwrap()),+);
+        let (start, length) = ((&raw const JOINED).cast(), 0 $(+ $part.len())+);
+        // SAFETY: `repr(C)` puts no padding between arrays of bytes.
+        Asset { file: $file, shipped: unsafe { std::slice::from_raw_parts(start, length) } }
     }};
 }
 
-pub(crate) static CODE2VEC: Asset = asset!("code2vec.safetensors");
+pub(crate) static CODE2VEC: Asset = asset!("code2vec.safetensors", assets_3::CODE2VEC);
 pub(crate) static DIFFUSION: Asset = asset!("diffusion.safetensors");
 pub(crate) static MASKED: Asset = asset!("masked.safetensors");
-pub(crate) static ENCODER: Asset = asset!("functions.safetensors");
-pub(crate) static KNOWN_FLAWS: Asset = asset!("known-flaws.safetensors");
-pub(crate) static MATCHER: Asset = asset!("matcher.safetensors");
-pub(crate) static SCANNER: Asset = asset!("scan.safetensors");
-pub(crate) static SOURCE_ENCODER: Asset = asset!("source.safetensors");
-pub(crate) static TWIN: Asset = asset!("twin.safetensors");
-pub(crate) static INDEX: [Asset; 2] =
-    [split_asset!("index-vectors.safetensors"), split_asset!("index-symbols.safetensors")];
+pub(crate) static ENCODER: Asset = asset!("functions.safetensors", assets_2::FUNCTIONS);
+pub(crate) static KNOWN_FLAWS: Asset = asset!("known-flaws.safetensors", assets_2::KNOWN_FLAWS);
+pub(crate) static MATCHER: Asset = asset!("matcher.safetensors", assets_2::MATCHER);
+pub(crate) static SCANNER: Asset = asset!("scan.safetensors", assets_2::SCAN);
+pub(crate) static SOURCE_ENCODER: Asset = asset!("source.safetensors", assets_3::SOURCE);
+pub(crate) static TWIN: Asset = asset!("twin.safetensors", assets_2::TWIN);
+pub(crate) static WORDS: Asset = asset!("words.safetensors", assets_3::WORDS);
+pub(crate) static INDEX: [Asset; 2] = [
+    asset!("index-vectors.safetensors", assets_1::INDEX_VECTORS_0, assets_2::INDEX_VECTORS_1),
+    asset!("index-symbols.safetensors", assets_1::INDEX_SYMBOLS_0, assets_1::INDEX_SYMBOLS_1),
+];
 
 /// Where models come from. The default is what ships.
 #[derive(Debug, Clone, Default)]

@@ -16,7 +16,8 @@ fn the_shipped_model_knows_assembly_and_c() {
     let [value, baseline] =
         ["value", "baseline"].map(|key| figure(report, "all")[key].as_f64().unwrap());
     assert!(value > baseline + 0.1, "{report}");
-    let shipped = concat!(env!("CARGO_MANIFEST_DIR"), "/../etymon/assets/words.safetensors");
+    let shipped =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../etymon-assets-3/assets/words.safetensors");
     assert!(std::fs::metadata(shipped).unwrap().len() <= 1 << 20);
 }
 

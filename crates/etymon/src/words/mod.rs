@@ -15,8 +15,6 @@ pub use map::{Drawn, Selection};
 use crate::binary;
 use crate::sources::subtokens;
 
-static SHIPPED: &[u8] = include_bytes!("../../assets/words.safetensors");
-
 /// A vector for each word.
 pub struct Model {
     pub(crate) vectors: Vectors,
@@ -54,7 +52,7 @@ impl Model {
     pub fn open(path: Option<&Path>) -> Result<Self> {
         let (vectors, name) = match path {
             Some(path) => (Vectors::read(&binary::open(path)?), path),
-            None => (Vectors::read(SHIPPED), Path::new("the shipped model")),
+            None => (Vectors::read(crate::models::WORDS.shipped), Path::new("the shipped model")),
         };
         Ok(Self { vectors: vectors.about(name)?, name: name.to_owned() })
     }
