@@ -124,6 +124,7 @@ pub fn translate(files: &[File], settings: &Settings) -> Translation {
 }
 
 fn translate_unit(headers: &Headers, file: usize) -> Unit {
+    etymon_core::interrupt::checkpoint();
     let arena = Bump::new();
     let cpp = is_cpp(&headers.files[file]);
     let Preprocessor { output, visited, missing, fuel, .. } =

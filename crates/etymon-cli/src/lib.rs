@@ -4,6 +4,7 @@ mod batch;
 mod commands;
 mod llvm_options;
 mod options;
+mod parquet;
 mod progress;
 mod source_options;
 

@@ -13,7 +13,7 @@ const RESERVED: [(&str, &[&str]); 13] = [
     ("etymon-source", &["etymon"]),
     ("clap", &["etymon-cli"]),
     ("indicatif", &["etymon-cli"]),
-    ("etymon", &["etymon-cli"]),
+    ("etymon", &["etymon-cli", "etymon-python"]),
     ("etymon-binary", &["etymon"]),
     ("etymon-cfront", &["etymon"]),
     ("etymon-compile", &["etymon"]),

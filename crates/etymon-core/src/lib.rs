@@ -4,6 +4,7 @@ pub mod container;
 pub mod corpus;
 mod error;
 pub mod files;
+pub mod interrupt;
 pub mod limits;
 pub mod listing;
 pub mod outline;

@@ -13,6 +13,7 @@ use sha2::{Digest, Sha256};
 
 /// Maps a file, so that its debug information costs no memory.
 pub fn open(path: &Path) -> Result<Mmap> {
+    crate::checkpoint();
     let file = files::open(path, FILE_BYTES)?;
     // SAFETY: the bytes are only read. Every parser checks its bounds against a length that
     // cannot change, so another process that rewrites the file gives a wrong answer at worst.

@@ -1,5 +1,6 @@
 //! Tells what a piece of code is. There is one module per job, and each returns a result document.
 
+pub mod background;
 mod binary;
 mod cases;
 mod classifier;
@@ -26,6 +27,7 @@ mod samples;
 pub mod scan;
 pub mod search;
 pub mod sources;
+pub mod table;
 pub mod tokens;
 pub mod train;
 mod trees;
@@ -33,6 +35,7 @@ pub mod words;
 
 pub use binary::{Address, Place};
 pub use etymon_binary::{Processor, Target};
+pub use etymon_core::interrupt::checkpoint;
 pub use etymon_core::progress::{Progress, Silent};
 pub use etymon_core::{About, Error, Result, text};
 pub use models::Models;

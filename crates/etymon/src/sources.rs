@@ -113,7 +113,8 @@ impl Sources {
                 bytes += source.as_ref().map_or(0, |source| source.code.len());
                 batch.push(source);
             }
-            let done: Vec<_> = batch.into_par_iter().map(|source| work(source?)).collect();
+            let batch = batch.into_par_iter().inspect(|_| crate::checkpoint());
+            let done: Vec<_> = batch.map(|source| work(source?)).collect();
             (!done.is_empty()).then_some(done)
         };
         std::iter::from_fn(next_batch).flatten()

@@ -83,6 +83,7 @@ pub fn describe(image: &Image, layout: &Layout) -> Program {
 }
 
 fn describe_function(walk: &mut Walk, place: u32) -> Function {
+    etymon_core::interrupt::checkpoint();
     let context = walk.context;
     let lowered;
     let body = match context.followed_body(place) {

@@ -149,6 +149,7 @@ pub fn discover(image: &Image) -> Result<Layout, Error> {
     let (declared, mid_frame) = declared_ranges(image);
     let most = FUNCTIONS + image.code_bytes() / BYTES_PER_FUNCTION;
     let sweep = |ranges: &[Range<u64>]| -> Result<Vec<Piece>, Error> {
+        etymon_core::interrupt::checkpoint();
         if ranges.len() > most {
             return Err(Error::PastLimit(format!(
                 "it has over {most} functions, more than real code of its size"

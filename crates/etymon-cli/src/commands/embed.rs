@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use clap::{Args, ValueEnum};
 use etymon::embed::{Embedder, Embedding, Event, npy};
+use etymon::table::Vectors;
 use rayon::prelude::*;
 
 use crate::batch::{Tally, write_json_line};
@@ -19,6 +20,7 @@ const PRINTED_TOGETHER: usize = 1024;
 #[command(after_help = "Examples:
   etymon embed ./server > vectors.jsonl
   etymon embed src --npy vectors.npy > rows.jsonl
+  etymon embed ./server --format parquet > vectors.parquet
   etymon embed records.jsonl --model tfidf --ngrams 2")]
 pub struct Arguments {
     /// Binaries, source files, folders of source, or record files
@@ -39,21 +41,28 @@ pub struct Arguments {
     model: ModelOptions,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Format {
     /// A line for each vector
     #[value(alias = "json")]
     Jsonl,
+    /// A table with a row for each vector
+    Parquet,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
-    let Format::Jsonl = arguments.format;
+    let is_parquet = arguments.format == Format::Parquet;
+    ensure!(
+        !is_parquet || arguments.npy.is_none(),
+        "Parquet holds the vectors, so leave out --npy"
+    );
+    let mut table = crate::parquet::output(is_parquet)?.map(Vectors::new).transpose()?;
     let inputs = arguments.reading.inputs(arguments.paths);
     let mut matrix = arguments.npy.as_deref().map(npy::Writer::create).transpose()?;
     let embedder = Embedder::new(&inputs, &arguments.model.into(), !arguments.no_context)?;
     let mut tally = Tally::default();
     let (mut waiting, mut count) = (Vec::new(), 0);
-    embedder.run(|event| -> anyhow::Result<()> {
+    embedder.run(&inputs, |event| -> anyhow::Result<()> {
         match event {
             Event::Warnings(path, warnings) => warn(path, &warnings),
             Event::Skipped(skipped) if skipped.total() > 0 => eprintln!("warning: {skipped}"),
@@ -64,7 +73,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
                         matrix.push(&embedding)?;
                         embedding.vector = Vec::new();
                     }
-                    waiting.push(embedding);
+                    match &mut table {
+                        Some(table) => table.push(&embedding)?,
+                        None => waiting.push(embedding),
+                    }
                     count += 1;
                 }
             }
@@ -81,6 +93,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     if let Some(matrix) = matrix.filter(|_| count > 0) {
         matrix.finish()?;
     }
+    table.map(Vectors::finish).transpose()?;
     print(waiting)?;
     Ok(tally)
 }

@@ -69,6 +69,8 @@ enum Format {
     Json,
     /// A line for each finding
     Jsonl,
+    /// A table with a row for each finding
+    Parquet,
     Sarif,
 }
 
@@ -89,6 +91,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
             models: arguments.models.into(),
         },
     };
+    let parquet = crate::parquet::output(matches!(arguments.format, Format::Parquet))?;
     let mut tally = Tally::default();
     let scan = scan::scan(&arguments.paths, &options, |outcome| _ = tally.record(outcome))?;
     if scan.skipped.total() > 0 {
@@ -104,6 +107,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         Format::Table => write_table(out, &scan, options.feedback.as_deref()),
         Format::Json => write_json_line(out, &scan),
         Format::Jsonl => scan.findings.iter().try_for_each(|finding| write_json_line(out, finding)),
+        Format::Parquet => parquet.map_or(Ok(()), |out| etymon::table::write_findings(out, &scan)),
         Format::Sarif => write_json_line(out, &scan.sarif()),
     };
     match written.and_then(|()| out.flush()) {

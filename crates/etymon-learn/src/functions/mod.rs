@@ -125,6 +125,7 @@ impl Embedder<'_> {
 
     /// Apart from `embed`, so that the network is compiled here and not again for each caller.
     fn vectors(&self, targets: &[u32]) -> Vec<f32> {
+        etymon_core::interrupt::checkpoint();
         let mut input = Input::new(self.scope);
         input.add(self.program, &self.graph, targets);
         let bags = input.bags(&self.encoder.vocabulary, FEATURES);

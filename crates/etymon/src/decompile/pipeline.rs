@@ -6,6 +6,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
 use std::thread;
 
+use etymon_core::interrupt::{Interrupt, checkpoint};
 use etymon_core::limits::python_input::STACK_BYTES;
 
 /// Results that wait for an earlier one, and what takes them in turn.
@@ -47,8 +48,11 @@ pub fn in_order<I: Iterator + Send, T: Send, E: Send>(
     let queue = Mutex::new(Queue { waiting: VecDeque::new(), taken: 0, take: Some(take) });
     // A lock is poisoned only by a panic, which joining passes on.
     let next = || items.lock().ok()?.next();
+    let interrupt = Interrupt::current();
     let run = || {
+        interrupt.watch();
         while let Some((index, item)) = next() {
+            checkpoint();
             let result = work(item);
             if !queue.lock().map_or(Ok(false), |mut queue| queue.add(index, result))? {
                 break;

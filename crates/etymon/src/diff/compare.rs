@@ -113,6 +113,7 @@ impl<'a> Judge<'a> {
     }
 
     fn compare(&self, ends: [usize; 2]) -> Finding {
+        crate::checkpoint();
         let lines = [0, 1].map(|side| self.lines(side, ends[side]));
         let [old, new] = &lines;
         if old.iter().map(|line| line.exact).eq(new.iter().map(|line| line.exact)) {

@@ -9,7 +9,8 @@ pub(crate) mod plain;
 use std::path::{Path, PathBuf};
 
 use etymon_binary::Hints;
-use etymon_core::{Error, Result};
+use etymon_core::{About, Error, Result};
+use rayon::prelude::*;
 use serde::{Serialize, Serializer};
 
 use crate::sources::{Language, Skipped, Source, Sources, is_record_file, language_of};
@@ -83,16 +84,20 @@ pub enum Event<'a> {
     Skipped(Skipped),
 }
 
-pub struct Embedder<'a> {
-    inputs: &'a Inputs,
+/// The models, loaded once for any number of inputs.
+pub struct Embedder {
     machine_code: Option<MachineCodeModel>,
     source: Option<SourceModel>,
 }
 
-impl<'a> Embedder<'a> {
+impl Embedder {
+    /// Loads what `inputs` need, or if there are none yet, what any would.
     /// With `context`, the callers and neighbours of a function in a binary count too.
-    pub fn new(inputs: &'a Inputs, choice: &ModelChoice, context: bool) -> Result<Self> {
-        let has = |source| inputs.paths.iter().any(|path| inputs.is_source(path) == source);
+    pub fn new(inputs: &Inputs, choice: &ModelChoice, context: bool) -> Result<Self> {
+        let has = |source| {
+            inputs.paths.is_empty()
+                || inputs.paths.iter().any(|path| inputs.is_source(path) == source)
+        };
         let (encoder, source) = match choice.load(inputs)? {
             Some(Model::MachineCode(encoder)) => (Some(*encoder), None),
             Some(Model::Source(model)) => (None, Some(model)),
@@ -102,12 +107,15 @@ impl<'a> Embedder<'a> {
             ),
         };
         let machine_code = encoder.map(|encoder| MachineCodeModel::new(encoder, context));
-        Ok(Self { inputs, machine_code, source })
+        Ok(Self { machine_code, source })
     }
 
     /// Tells `take` of all inputs in order, until it fails.
-    pub fn run<'e, E>(&'e self, mut take: impl FnMut(Event<'e>) -> Result<(), E>) -> Result<(), E> {
-        let inputs = self.inputs;
+    pub fn run<'e, E>(
+        &'e self,
+        inputs: &'e Inputs,
+        mut take: impl FnMut(Event<'e>) -> Result<(), E>,
+    ) -> Result<(), E> {
         for paths in inputs.paths.chunk_by(|a, b| inputs.is_source(a) && inputs.is_source(b)) {
             match (&self.source, &self.machine_code) {
                 (Some(model), machine_code)
@@ -118,22 +126,43 @@ impl<'a> Embedder<'a> {
                     sources.in_parallel(embed).map(Event::Embedded).try_for_each(&mut take)?;
                     take(Event::Skipped(sources.skipped))?;
                 }
-                _ => paths.iter().try_for_each(|path| self.run_binary(path, &mut take))?,
+                _ => paths.iter().try_for_each(|path| self.run_binary(inputs, path, &mut take))?,
             }
         }
         Ok(())
     }
 
+    /// The vectors of source that is in no file. The path of the third text is `code[2]`.
+    pub fn embed_texts(
+        &self,
+        texts: Vec<String>,
+        language: Language,
+        unit: Unit,
+    ) -> Result<impl Iterator<Item = Embedding<'_>>> {
+        let model = self.source.as_ref().ok_or("is source, and the model is one of machine code");
+        let model = model.about("code")?;
+        let embed = |(place, text): (usize, String)| {
+            crate::checkpoint();
+            let (path, code) =
+                (format!("code[{place}]").into(), text.trim_start_matches('\u{feff}').into());
+            embed_source(model, &Source { path, language, code, record: None }, Some(unit))
+        };
+        let embedded: Vec<_> =
+            texts.into_par_iter().enumerate().map(embed).collect::<Result<_>>()?;
+        Ok(embedded.into_iter().flatten())
+    }
+
     fn run_binary<'e, E>(
         &'e self,
+        inputs: &Inputs,
         path: &'e Path,
         mut take: impl FnMut(Event<'e>) -> Result<(), E>,
     ) -> Result<(), E> {
         let model = match &self.machine_code {
-            _ if self.inputs.unit == Some(Unit::File) => {
+            _ if inputs.unit == Some(Unit::File) => {
                 Err("a binary has no vector as a whole; leave out --per")
             }
-            Some(model) if !self.inputs.is_source(path) => Ok(model),
+            Some(model) if !inputs.is_source(path) => Ok(model),
             _ => Err("is source, and the model is one of machine code"),
         };
         let opened = model.map_err(|cause| Error::new(path, cause));

@@ -34,7 +34,7 @@ pub(crate) struct SourceModel {
     embed: Box<Embed>,
 }
 
-type Embed = dyn Fn(&[Piece]) -> Vec<Vec<f32>> + Sync;
+type Embed = dyn Fn(&[Piece]) -> Vec<Vec<f32>> + Send + Sync;
 
 impl ModelChoice {
     /// None if no model was named.
@@ -144,7 +144,7 @@ impl SourceModel {
         Ok(Models::default().source_encoder()?.into())
     }
 
-    fn one_by_one(id: String, embed: impl Fn(Piece) -> Vec<f32> + Sync + 'static) -> Self {
+    fn one_by_one(id: String, embed: impl Fn(Piece) -> Vec<f32> + Send + Sync + 'static) -> Self {
         let embed = move |pieces: &[Piece]| pieces.iter().map(|&piece| embed(piece)).collect();
         Self { id, embed: Box::new(embed) }
     }

@@ -64,6 +64,10 @@ impl Plain {
         }
         let vocabulary = match &options.vocabulary {
             Some(path) => read(path)?,
+            None if inputs.paths.is_empty() => {
+                let cause = "needs a vocabulary, as `etymon embed --save-vocabulary` writes one";
+                return Err(Error::new(name, cause));
+            }
             None => {
                 let selection =
                     Selection { ngrams: options.ngrams, fewest_documents: 1, size: options.terms };

@@ -201,6 +201,15 @@ impl Function {
     }
 }
 
+impl Origin {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Symbol => "symbol",
+            Self::Match => "match",
+        }
+    }
+}
+
 impl Likeness {
     pub fn as_str(self) -> &'static str {
         match self {

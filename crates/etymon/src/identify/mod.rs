@@ -99,6 +99,12 @@ impl Identifier {
         Ok(Self { encoder, ranker, catalog, signatures, options: options.clone() })
     }
 
+    /// Differs wherever the encoder or the matcher does.
+    pub fn model(&self) -> Result<String> {
+        let matcher = binary::sha256(&self.options.models.bytes(&models::MATCHER)?.0);
+        Ok(format!("{}+matcher-{}", models::vector_space(&self.encoder), &matcher[..12]))
+    }
+
     /// With `explain`, the result also has the evidence for the function at that address.
     pub fn identify(&self, path: &Path, explain: Option<Address>) -> Result<Identification> {
         let whole = binary::open(path)?;

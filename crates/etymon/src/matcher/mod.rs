@@ -93,6 +93,7 @@ impl<'a> Matching<'a> {
         };
         let open: Vec<usize> = (0..self.query.len()).filter(is_open).collect();
         let hear_chunk = |chunk: &[usize]| {
+            crate::checkpoint();
             let mut surroundings = Surroundings::default();
             let hearings = chunk.iter().filter_map(|&function| {
                 surroundings.survey(self, &census, function);

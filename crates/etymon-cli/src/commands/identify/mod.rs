@@ -13,6 +13,7 @@ use anyhow::bail;
 use clap::{Args, ValueEnum};
 use etymon::Address;
 use etymon::identify::{DEFAULT_MIN_CONFIDENCE, Identifier, Options};
+use etymon::table::Functions;
 
 pub use handover::{Export, Handover};
 
@@ -78,6 +79,8 @@ enum Format {
     Json,
     /// A row for each function
     Csv,
+    /// A table with a row for each function
+    Parquet,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
@@ -101,6 +104,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     if explain.is_some() && format == Format::Csv {
         bail!("--explain has no CSV form; use --format json");
     }
+    if format == Format::Parquet && (explain.is_some() || handover.export.is_some()) {
+        bail!("--explain and --export have no Parquet form");
+    }
+    let parquet = crate::parquet::output(format == Format::Parquet)?;
     let identifier = Identifier::new(
         &Options {
             indexes,
@@ -114,6 +121,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         &Bar::new(),
     )?;
 
+    let mut parquet = match parquet {
+        Some(out) => Some(Functions::new(out, identifier.model()?)?),
+        None => None,
+    };
     let all = all || !std::io::stdout().is_terminal();
     let out = &mut output(format == Format::Table);
     let mut tally = Tally::default();
@@ -128,11 +139,13 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
             _ if let Some(export) = export => out.write_all(export.as_bytes())?,
             (Format::Json, _) => write_json_line(out, &result)?,
             (Format::Csv, _) => spreadsheet::write(out, &result, first)?,
+            (Format::Parquet, _) => parquet.iter_mut().try_for_each(|it| it.push(&result))?,
             (Format::Table, Some(found)) => explanation::write(out, &result, found)?,
             (Format::Table, None) => table::write(out, &result, all, first)?,
         }
         out.flush()?;
         first = false;
     }
+    parquet.map(Functions::finish).transpose()?;
     Ok(tally)
 }

@@ -43,11 +43,7 @@ pub fn write(out: &mut impl Write, result: &Identification, with_heading: bool) 
             function.place.address.to_string(),
             function.size.to_string(),
             cell(function.name.as_deref()),
-            cell(
-                function
-                    .origin
-                    .map(|origin| if origin == Origin::Symbol { "symbol" } else { "match" }),
-            ),
+            cell(function.origin.map(Origin::as_str)),
             cell(function.library.as_deref()),
             function.confidence.map(|confidence| confidence.to_string()).unwrap_or_default(),
             cell(function.likeness.map(Likeness::as_str)),
