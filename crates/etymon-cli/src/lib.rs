@@ -5,6 +5,7 @@ mod commands;
 mod html;
 mod llvm_options;
 mod options;
+mod parquet;
 mod progress;
 mod source_options;
 

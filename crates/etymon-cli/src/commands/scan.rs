@@ -74,6 +74,8 @@ enum Format {
     Json,
     /// A line for each finding
     Jsonl,
+    /// A table with a row for each finding
+    Parquet,
     Sarif,
 }
 
@@ -95,6 +97,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
             models: arguments.models.into(),
         },
     };
+    let parquet = crate::parquet::output(matches!(arguments.format, Format::Parquet))?;
     let mut tally = Tally::default();
     let scan = tally.watch("scanning", |record| scan::scan(&arguments.paths, &options, record))?;
     if scan.skipped.total() > 0 {
@@ -115,6 +118,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         }
         Format::Json => write_json_line(out, &scan),
         Format::Jsonl => scan.findings.iter().try_for_each(|finding| write_json_line(out, finding)),
+        Format::Parquet => parquet.map_or(Ok(()), |out| etymon::table::write_findings(out, &scan)),
         Format::Sarif => write_json_line(out, &scan.sarif()),
     };
     match written.and_then(|()| out.flush()) {

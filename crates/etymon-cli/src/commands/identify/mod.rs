@@ -13,6 +13,7 @@ use anyhow::bail;
 use clap::{Args, ValueEnum};
 use etymon::Address;
 use etymon::identify::{DEFAULT_MIN_CONFIDENCE, Identifier, Options};
+use etymon::table::Functions;
 
 pub use handover::{Export, Handover};
 
@@ -82,6 +83,8 @@ enum Format {
     Json,
     /// A row for each function
     Csv,
+    /// A table with a row for each function
+    Parquet,
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
@@ -109,6 +112,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         bail!("the page explains every function; leave out --explain");
     }
     let mut report = html::begin(format == Format::Html)?;
+    if format == Format::Parquet && (explain.is_some() || handover.export.is_some()) {
+        bail!("--explain and --export have no Parquet form");
+    }
+    let parquet = crate::parquet::output(format == Format::Parquet)?;
     let identifier = Identifier::new(
         &Options {
             indexes,
@@ -122,6 +129,10 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         &Bar::new(),
     )?;
 
+    let mut parquet = match parquet {
+        Some(out) => Some(Functions::new(out, identifier.model()?)?),
+        None => None,
+    };
     let all = all || !std::io::stdout().is_terminal();
     let out = &mut output(format == Format::Table);
     let mut tally = Tally::default();
@@ -142,6 +153,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
             (Format::Html, _) => {}
             (Format::Json, _) => write_json_line(out, &result)?,
             (Format::Csv, _) => spreadsheet::write(out, &result, first)?,
+            (Format::Parquet, _) => parquet.iter_mut().try_for_each(|it| it.push(&result))?,
             (Format::Table, Some(found)) => explanation::write(out, &result, found)?,
             (Format::Table, None) => table::write(out, &result, all, first)?,
         }
@@ -149,5 +161,6 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         first = false;
     }
     report.map_or(Ok(()), |report| html::write(out, report, &tally))?;
+    parquet.map(Functions::finish).transpose()?;
     Ok(tally)
 }
