@@ -6,6 +6,7 @@ mod llvm_options;
 mod options;
 mod progress;
 mod source_options;
+mod usage;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind};
@@ -54,6 +55,8 @@ enum Command {
     Clones(commands::clones::Arguments),
     /// Ask a token model for neighbours, analogies and maps
     Words(commands::words::Arguments),
+    /// Let an assistant query the files in some folders, by the Model Context Protocol
+    Mcp(commands::mcp::Arguments),
     /// Find the LLVM passes that make IR best to learn from
     #[command(subcommand)]
     Passes(commands::passes::Command),
@@ -81,6 +84,7 @@ fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         Command::Embed(arguments) => commands::embed::run(arguments),
         Command::Clones(arguments) => commands::clones::run(arguments),
         Command::Words(arguments) => commands::words::run(arguments),
+        Command::Mcp(arguments) => commands::mcp::run(arguments),
         Command::Passes(command) => commands::passes::run(command),
         Command::Corpus(arguments) => commands::corpus::run(arguments),
         Command::Train(arguments) => commands::train::run(arguments),
@@ -100,7 +104,7 @@ fn return_freed_memory_after(milliseconds: std::ffi::c_long) {
 
 /// Runs the command line `arguments`, whose first is the program's name, and gives the exit status.
 pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let arguments = Arguments::parse_from(arguments);
+    let arguments = usage::parse::<Arguments>(arguments.into_iter().collect());
     // Training needs the same memory again at every step.
     return_freed_memory_after(if matches!(arguments.command, Command::Train(_)) {
         5000

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use crate::passwords;
 use crate::text::printable;
 
 /// A failure that names the file, package or option that it is about.
@@ -16,8 +17,10 @@ pub struct Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// Any path may be a database's address, if only by mistake, so a password in it is hidden.
     pub fn new(subject: impl AsRef<Path>, cause: impl Display) -> Self {
-        Self { subject: subject.as_ref().display().to_string(), cause: cause.to_string() }
+        let subject = passwords::hide(&subject.as_ref().to_string_lossy()).into_owned();
+        Self { subject, cause: cause.to_string() }
     }
 }
 

@@ -4,10 +4,16 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
-use crate::{About, Error, Result};
+use crate::{About, Error, Result, confinement};
+
+/// Whether `open` would find a regular file there.
+pub fn is_file(path: &Path) -> bool {
+    path.is_file() && confinement::may_read(path).is_ok()
+}
 
 /// Opens a regular file of at most `limit` bytes. A pipe or device could block forever.
 pub fn open(path: &Path, limit: u64) -> Result<File> {
+    confinement::may_read(path)?;
     let metadata = fs::metadata(path).about(path)?;
     if metadata.is_dir() {
         return Err(Error::new(path, "is a folder, not a file"));
@@ -18,7 +24,7 @@ pub fn open(path: &Path, limit: u64) -> Result<File> {
     if metadata.len() > limit {
         return Err(Error::new(path, format!("is larger than the limit of {} MiB", limit >> 20)));
     }
-    File::open(path).about(path)
+    confinement::may_have_opened(File::open(path).about(path)?, path)
 }
 
 /// Reads a regular file of at most `limit` bytes.
@@ -45,6 +51,7 @@ pub type Unfinished = tempfile::NamedTempFile;
 
 /// `write_atomically` for what is too large to hold in memory.
 pub fn begin(path: &Path) -> Result<Unfinished> {
+    confinement::may_write(path)?;
     if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         return Err(Error::new(path, "exists, and is not a regular file"));
     }

@@ -1,5 +1,6 @@
 //! What every other crate shares. It knows no input format.
 
+pub mod confinement;
 pub mod container;
 pub mod corpus;
 mod error;
@@ -8,6 +9,7 @@ pub mod limits;
 pub mod listing;
 pub mod outline;
 pub mod overlap;
+pub mod passwords;
 pub mod program;
 pub mod progress;
 pub mod ranking;

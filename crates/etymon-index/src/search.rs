@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use multiversion::multiversion;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::nearest::Buckets;
 use crate::{Member, Point, Row, Signature, Table, Vector};
@@ -106,7 +106,17 @@ fn keep_best(found: &mut Vec<Found>, count: usize) {
     found.truncate(count);
 }
 
-impl Searched<'_> {
+impl<'a> Searched<'a> {
+    /// These members and those of `tables`, each once, in the order of their paths.
+    pub fn and(&self, tables: &'a [Table<'a>]) -> Self {
+        let more = tables.iter().flat_map(|table| table.members.iter().map(move |it| (table, it)));
+        let mut members = Vec::from_iter(self.0.iter().copied().chain(more));
+        members.sort_by_key(|&(_, member)| (&member.path, &member.sha256));
+        let mut seen = FxHashSet::default();
+        members.retain(|&(_, member)| seen.insert(&member.sha256));
+        Self(members)
+    }
+
     pub fn functions(&self) -> usize {
         self.0.iter().map(|(_, member)| member.rows.len()).sum()
     }

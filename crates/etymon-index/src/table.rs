@@ -16,7 +16,7 @@ const TABLE: Format = Format { kind: "search table", version: 1 };
 /// A direction, with a byte a dimension.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(transparent)]
-pub struct Vector([i8; Signature::BITS]);
+pub struct Vector(pub(crate) [i8; Signature::BITS]);
 
 /// Where a function lies in the space.
 #[derive(Clone, Copy)]

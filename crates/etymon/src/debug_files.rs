@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use etymon_binary::debug::{self, Name};
-use etymon_core::{About, Error, Result};
+use etymon_core::{About, Error, Result, files};
 
 use crate::binary;
 
@@ -18,7 +18,7 @@ pub fn read(binary: &[u8], debug_file: &Path) -> Result<Vec<Name>> {
 /// The names in the debug file of the binary at `path`; none if no usual place has that file.
 pub fn beside(path: &Path, binary: &[u8]) -> Result<Vec<Name>> {
     let mut found =
-        candidates(path, binary).into_iter().filter(|file| file.is_file() && file != path);
+        candidates(path, binary).into_iter().filter(|file| files::is_file(file) && file != path);
     let first_match = found.find_map(|file| {
         match binary::open(&file).map(|bytes| debug::names(binary, &bytes)) {
             // One that an earlier build left, or no debug file at all.

@@ -34,5 +34,5 @@ pub mod words;
 pub use binary::{Address, Place};
 pub use etymon_binary::{Processor, Target};
 pub use etymon_core::progress::{Progress, Silent};
-pub use etymon_core::{About, Error, Result, text};
+pub use etymon_core::{About, Error, Result, confinement, limits, passwords, text};
 pub use models::Models;

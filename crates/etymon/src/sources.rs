@@ -1,5 +1,6 @@
 //! The one reader of source code: files, folders and record files.
 
+mod confined;
 pub(crate) mod table;
 
 use std::fmt::{self, Display};
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use encoding_rs::UTF_8;
 use etymon_core::limits::source::{FOLDER_FILE_BYTES, MEAN_LINE_BYTES, RECORD_BYTES, TEXT_BYTES};
-use etymon_core::{About, Error, Result, files};
+use etymon_core::{About, Error, Result, confinement, files};
 pub use etymon_source::{Function, Language, Node, Role, Span, Tree, subtokens};
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
@@ -127,6 +128,9 @@ impl Sources {
             // Outside a repository, the folders above have no say.
             let absolute = path.canonicalize().about(&path)?;
             walk.parents(absolute.ancestors().any(|folder| folder.join(".git").exists()));
+            if confinement::is_confined() {
+                confined::read_rules_inside(&mut walk, &path, absolute);
+            }
             self.folder = Some((path, walk.build()));
             return Ok(None);
         }

@@ -10,7 +10,7 @@ use etymon_core::container::{Array, Format};
 use etymon_core::limits::search::{TREE_BYTES, UNIT_TOKENS};
 use etymon_core::limits::source::TEXT_BYTES;
 use etymon_core::program::Program;
-use etymon_core::{About, Error, Result};
+use etymon_core::{About, Error, Result, confinement, files};
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
@@ -74,7 +74,7 @@ pub fn project_of(file: &Path) -> Option<PathBuf> {
     let is_top = |folder: &&Path| MARKS.iter().any(|mark| folder.join(mark).exists());
     // Folders such as `/usr` have an `include` too.
     let folders = file.ancestors().skip(1).take(LEVELS).filter(|it| it.iter().count() > 2);
-    folders.into_iter().find(is_top).map(Path::to_owned)
+    folders.take_while(|it| confinement::may_read(it).is_ok()).find(is_top).map(Path::to_owned)
 }
 
 impl SourceFile {
@@ -97,7 +97,7 @@ impl SourceTree {
         let (mut tree, mut bytes) = (Self::default(), 0);
         for entry in walk.filter_entry(is_shown).flatten() {
             let path = entry.path();
-            if is_source_file(path) && path.is_file() {
+            if is_source_file(path) && files::is_file(path) {
                 let file = SourceFile::read(root, path, is_compiled(&path.to_string_lossy()));
                 let Ok(file) = file.map_err(warn) else { continue };
                 bytes += file.text.len();

@@ -28,6 +28,7 @@ pub struct Arguments {
 enum Action {
     /// Add references, source or samples, and make the index if it is missing
     Add {
+        /// A folder, or a team's postgres:// address
         #[arg(value_name = "DIR")]
         folder: PathBuf,
         /// Executables, shared libraries, object files, static archives, C or C++ source, record files of
@@ -58,11 +59,13 @@ enum Action {
     },
     /// List the references
     List {
+        /// A folder, or a team's postgres:// address
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
     /// Remove references
     Remove {
+        /// A folder, or a team's postgres:// address
         #[arg(value_name = "DIR")]
         folder: PathBuf,
         /// A library, a path or a hash, as `list` shows them

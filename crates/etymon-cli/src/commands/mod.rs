@@ -11,6 +11,7 @@ pub mod feedback;
 pub mod fill;
 pub mod identify;
 pub mod index;
+pub mod mcp;
 pub mod name;
 pub mod passes;
 pub mod scan;

@@ -29,7 +29,7 @@ pub struct Arguments {
     /// folder, the samples that share its code]
     #[arg(short, long, value_name = "WHICH")]
     function: Option<String>,
-    /// Search this index. May be repeated
+    /// Search this index, a folder or a postgres:// address. May be repeated
     #[arg(long, value_name = "DIR", required_unless_present = "binaries")]
     index: Vec<PathBuf>,
     /// Search this binary, or the binaries in this folder, without an index. May be repeated

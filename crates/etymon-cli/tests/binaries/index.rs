@@ -7,6 +7,15 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::support::{Bench, FIXTURES, address, address_of, functions, marked};
+use crate::team::on_both_stores;
+
+on_both_stores!(
+    a_reference_names_other_compilers_and_levels,
+    code_is_identical_to_its_archive_however_it_is_linked_and_a_patch_stands_out,
+    adding_twice_changes_nothing_and_removing_undoes_it,
+    an_analysts_names_for_a_stripped_file_carry_over_to_another_build,
+    a_killed_or_concurrent_write_loses_nothing,
+);
 
 /// The toolkit's functions that survive optimisation.
 const TOOLKIT: usize = 24;
@@ -29,9 +38,7 @@ fn assert_names_the_toolkit(bench: &Bench, compiler: &str, index: &str) {
     );
 }
 
-#[test]
-fn a_reference_names_other_compilers_and_levels() {
-    let bench = Bench::new();
+fn a_reference_names_other_compilers_and_levels(bench: Bench) {
     bench.build("reference", "gcc -O2");
     bench.documents("index add index reference");
     for compiler in
@@ -41,9 +48,7 @@ fn a_reference_names_other_compilers_and_levels() {
     }
 }
 
-#[test]
-fn code_is_identical_to_its_archive_however_it_is_linked_and_a_patch_stands_out() {
-    let bench = Bench::new();
+fn code_is_identical_to_its_archive_however_it_is_linked_and_a_patch_stands_out(bench: Bench) {
     bench.shell("gcc -O2 -fPIC -c toolkit.c && mkdir libs && ar rc libs/libtoolkit.a toolkit.o && cp toolkit.c libs");
     assert_eq!(
         bench.documents("index add index libs --library-version 2.1")[0]["library"],
@@ -93,12 +98,10 @@ fn code_is_identical_to_its_archive_however_it_is_linked_and_a_patch_stands_out(
     assert_eq!(flagged, [run]);
 }
 
-#[test]
-fn adding_twice_changes_nothing_and_removing_undoes_it() {
-    let bench = Bench::new();
+fn adding_twice_changes_nothing_and_removing_undoes_it(bench: Bench) {
     bench.build("reference", "gcc -O2");
     assert_eq!(bench.documents("index add index reference")[0]["change"], "added");
-    let before = fs::read(&entries(&bench)[0]).unwrap();
+    let before = bench.documents("index list index");
     bench.shell("cp reference copy");
     assert!(
         bench
@@ -106,10 +109,7 @@ fn adding_twice_changes_nothing_and_removing_undoes_it() {
             .iter()
             .all(|listing| listing["change"] == "unchanged")
     );
-    assert_eq!(
-        entries(&bench).iter().map(|entry| fs::read(entry).unwrap()).collect::<Vec<_>>(),
-        [before]
-    );
+    assert_eq!(bench.documents("index list index"), before);
 
     assert_eq!(bench.documents("index list index")[0]["path"], "reference");
     bench.refuses("index remove index other", &["other: is no library"]);
@@ -117,9 +117,7 @@ fn adding_twice_changes_nothing_and_removing_undoes_it() {
     assert!(bench.documents("index list index").is_empty());
 }
 
-#[test]
-fn an_analysts_names_for_a_stripped_file_carry_over_to_another_build() {
-    let bench = Bench::new();
+fn an_analysts_names_for_a_stripped_file_carry_over_to_another_build(bench: Bench) {
     let truth = bench.build("reference", "gcc -O2");
     assert_eq!(bench.documents("index add index reference.stripped")[0]["kind"], "sample");
     let export = |shift: u64| {
@@ -155,9 +153,7 @@ fn an_analysts_names_for_a_stripped_file_carry_over_to_another_build() {
     assert_eq!(renamed.unwrap()["name"], "digest");
 }
 
-#[test]
-fn a_killed_or_concurrent_write_loses_nothing() {
-    let bench = Bench::new();
+fn a_killed_or_concurrent_write_loses_nothing(bench: Bench) {
     bench.build("first", "gcc -O2");
     bench.build("large", "gcc -O1 -static");
     bench.build("other", "gcc -Os");

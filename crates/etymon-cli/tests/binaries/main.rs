@@ -11,4 +11,5 @@ mod search;
 mod source;
 mod support;
 mod systems;
+mod team;
 mod training;

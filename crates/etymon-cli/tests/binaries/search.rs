@@ -5,17 +5,19 @@ use std::fs;
 use serde_json::Value;
 
 use crate::support::{Bench, FIXTURES, Truth, address, address_of, functions};
+use crate::team::on_both_stores;
+
+on_both_stores!(a_function_is_found_in_other_builds_and_a_program_among_its_kin);
 
 /// Three static programs that share the C library. Two of them share the toolkit too.
-fn with_samples() -> (Bench, Truth) {
-    let bench = Bench::new();
+fn add_samples(bench: &Bench) -> Truth {
     let truth = bench.build("kin", "clang -O1 -static");
     bench.build("query", "gcc -O2 -static");
     bench.write("other.c", "#include <stdio.h>\nint main(int n) { return printf(\"%d\", n); }");
     bench.shell("mkdir samples && gcc -O2 -static -s other.c -o samples/other && cp kin.stripped samples/kin");
     let added = bench.documents("index add index samples");
     assert!(added.len() == 2 && added.iter().all(|listing| listing["kind"] == "sample"));
-    (bench, truth)
+    truth
 }
 
 fn hits(bench: &Bench, query: &str) -> Vec<Value> {
@@ -27,9 +29,8 @@ fn tables(bench: &Bench) -> Vec<std::path::PathBuf> {
     fs::read_dir(bench.path("index/search")).unwrap().map(|entry| entry.unwrap().path()).collect()
 }
 
-#[test]
-fn a_function_is_found_in_other_builds_and_a_program_among_its_kin() {
-    let (bench, truth) = with_samples();
+fn a_function_is_found_in_other_builds_and_a_program_among_its_kin(bench: Bench) {
+    let truth = add_samples(&bench);
     let start = address_of(&bench.truth("query"), "machine_run");
     let by_name = hits(&bench, "query -f machine_run");
     assert_eq!(by_name[0]["path"], "samples/kin");

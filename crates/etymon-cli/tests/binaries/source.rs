@@ -3,6 +3,9 @@
 use serde_json::Value;
 
 use crate::support::{Bench, FIXTURES, address, address_of, functions, marked};
+use crate::team::on_both_stores;
+
+on_both_stores!(source_alone_names_a_stripped_program_and_nothing_else);
 
 /// The similarity of the best hit for each function that was asked for, with its name and address.
 fn best_hits(bench: &Bench, arguments: &str) -> Vec<(String, u64, f64)> {
@@ -14,8 +17,7 @@ fn best_hits(bench: &Bench, arguments: &str) -> Vec<(String, u64, f64)> {
     functions(&document).iter().filter_map(best).collect()
 }
 
-fn with_project() -> Bench {
-    let bench = Bench::new();
+fn with_project(bench: Bench) -> Bench {
     bench.shell(&format!("cp -r '{FIXTURES}/project' . && mkdir made && touch made/config.h"));
     bench
 }
@@ -48,7 +50,7 @@ fn a_function_cut_out_of_its_file_is_found_however_it_was_saved() {
 
 #[test]
 fn headers_macros_and_classes_are_resolved_as_a_compiler_would() {
-    let bench = with_project();
+    let bench = with_project(Bench::new());
     bench.shell("gcc -O2 -fPIC -shared -fvisibility=hidden -Imade -Iproject/include project/src/* -o lib && strip lib -o stripped");
     let truth = bench.truth("lib");
     let files = ["queue.c", "report.c", "meter.cpp"];
@@ -68,9 +70,8 @@ fn headers_macros_and_classes_are_resolved_as_a_compiler_would() {
     assert_eq!(best_hits(&bench, &format!("{query} 12"))[0].0, "queue_admit_bytes");
 }
 
-#[test]
-fn source_alone_names_a_stripped_program_and_nothing_else() {
-    let bench = with_project();
+fn source_alone_names_a_stripped_program_and_nothing_else(bench: Bench) {
+    let bench = with_project(bench);
     let added = bench.documents("index add index toolkit.c project");
     let shown: Vec<_> = added.iter().map(|it| [&it["kind"], &it["library"]]).collect();
     assert_eq!(shown, [["source", "project"], ["source", "toolkit"]]);
@@ -88,7 +89,7 @@ fn source_alone_names_a_stripped_program_and_nothing_else() {
 
 #[test]
 fn an_entry_keeps_only_the_files_that_were_read() {
-    let bench = with_project();
+    let bench = with_project(Bench::new());
     let hash = || bench.documents("index add index project/src/report.c")[0]["sha256"].clone();
     let before = hash();
     bench.write("project/include/private.h", "#define KEY 1");

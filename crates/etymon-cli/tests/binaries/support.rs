@@ -11,7 +11,11 @@ use tempfile::TempDir;
 pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/binaries/fixtures");
 
 /// A folder to work in, which holds `toolkit.c`.
-pub struct Bench(TempDir);
+pub struct Bench {
+    folder: TempDir,
+    /// What an argument `index` stands for, unless it is the command.
+    pub index: String,
+}
 
 pub struct Run {
     pub code: i32,
@@ -24,13 +28,13 @@ pub type Truth = BTreeMap<u64, Vec<String>>;
 
 impl Bench {
     pub fn new() -> Self {
-        let bench = Self(tempfile::tempdir().unwrap());
+        let bench = Self { folder: tempfile::tempdir().unwrap(), index: "index".into() };
         fs::copy(Path::new(FIXTURES).join("toolkit.c"), bench.path("toolkit.c")).unwrap();
         bench
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn read(&self, name: &str) -> Vec<u8> {
@@ -43,8 +47,11 @@ impl Bench {
 
     /// Runs a shell command that must succeed, and returns what it printed.
     pub fn shell(&self, script: &str) -> String {
-        let output =
-            Command::new("sh").args(["-ec", script]).current_dir(self.0.path()).output().unwrap();
+        let output = Command::new("sh")
+            .args(["-ec", script])
+            .current_dir(self.folder.path())
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8_lossy(&output.stdout).into_owned()
     }
@@ -74,7 +81,9 @@ impl Bench {
 
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_etymon"));
-        command.args(arguments.split(' ')).current_dir(self.0.path());
+        let meant = |(place, word)| if place > 0 && word == "index" { &*self.index } else { word };
+        command.args(arguments.split(' ').enumerate().map(meant)).current_dir(self.folder.path());
+        command.env("XDG_CACHE_HOME", self.path("cache"));
         command
     }
 

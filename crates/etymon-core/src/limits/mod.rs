@@ -1,5 +1,6 @@
 //! Every bound on what an input can ask for. The page of each job lists them for users.
 
+pub mod assistant;
 pub mod binary;
 pub mod clones;
 pub mod fill;

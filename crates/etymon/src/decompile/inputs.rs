@@ -64,8 +64,8 @@ fn origin(path: &Path) -> Origin {
 pub fn files_under(folder: &Path) -> impl Iterator<Item = Result<PathBuf, crate::Error>> {
     WalkDir::new(folder).sort_by_file_name().into_iter().filter_map(move |entry| match entry {
         Ok(entry) => {
-            let is_file =
-                entry.file_type().is_file() || entry.path_is_symlink() && entry.path().is_file();
+            let is_file = entry.file_type().is_file()
+                || entry.path_is_symlink() && files::is_file(entry.path());
             is_file.then(|| Ok(entry.into_path()))
         }
         Err(error) => {

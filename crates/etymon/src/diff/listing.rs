@@ -4,8 +4,7 @@ use etymon_binary::listing::{Kind, Line, Meaning};
 use imara_diff::{Algorithm, Diff, InternedInput};
 
 use super::compare::Judge;
-use super::{Difference, Instruction, Row, Verdict};
-use crate::Address;
+use super::{Difference, Row, Verdict};
 
 type Rung<'a> = [Option<&'a Line>; 2];
 
@@ -61,18 +60,8 @@ pub(super) fn rows(
             _ => *difference = Difference::Minor,
         }
     }
-    let instruction = |side: usize, line: &Line| {
-        let side_of = &judge.sides[side];
-        let mut text = side_of.code.text(line.address);
-        if let Some((target, name)) = line.target.zip(mention(side, line)) {
-            let address = Address(target.address).to_string();
-            text = match text.contains(&address) {
-                true => text.replacen(&address, &name, 1),
-                false => format!("{text} ; {name}"),
-            };
-        }
-        Instruction { address: Address(line.address), text }
-    };
+    let instruction =
+        |side: usize, line: &Line| judge.sides[side].instruction(line, mention(side, line));
     let row = |(rung, difference): (&Rung, Difference)| {
         let [old, new] = [0, 1].map(|side| rung[side].map(|line| instruction(side, line)));
         Row { old, new, difference }

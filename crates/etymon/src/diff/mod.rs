@@ -1,6 +1,7 @@
 //! Pairs the functions of two builds, and says which of them changed.
 
 mod compare;
+mod disassembly;
 mod document;
 mod listing;
 mod opening;
@@ -18,6 +19,7 @@ use etymon_index::Profile;
 use etymon_learn::functions::Encoder;
 use rayon::prelude::*;
 
+pub use disassembly::disassemble;
 pub use document::{
     Basis, Change, Diff, Difference, Instruction, Listing, Pair, Part, Row, Verdict,
 };

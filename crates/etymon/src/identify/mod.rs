@@ -38,7 +38,8 @@ const OTHER_NAMES: usize = 16;
 /// At this confidence, at least 98% of the names given to held-out packages are right.
 pub const DEFAULT_MIN_CONFIDENCE: f32 = 0.9;
 
-#[derive(Debug, Clone)]
+/// It has no `Debug`, since the name of an index may hold a password.
+#[derive(Clone)]
 pub struct Options {
     /// The user's own indexes.
     pub indexes: Vec<PathBuf>,

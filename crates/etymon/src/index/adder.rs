@@ -9,20 +9,18 @@ use etymon_core::program::Program;
 use etymon_core::progress::Progress;
 use etymon_core::symbol::is_cold_part;
 use etymon_core::{About, Error, Result};
-use etymon_index::{Store, Stored};
+use etymon_index::{Entry, Store, Stored};
 use rustc_hash::FxHashSet;
 
 use super::describe::{Described, Space};
 use super::inputs::Input;
 use super::names_file::{self, Export};
-use super::shelf::{self, Writer};
 use super::{AddOptions, Listing};
 use crate::{Address, binary, debug_files};
 
 pub struct Adder<'a> {
     pub space: Space,
-    pub store: &'a Store,
-    pub tables: Writer<'a>,
+    pub store: &'a dyn Store,
     pub options: &'a AddOptions,
     pub export: Export,
     pub progress: &'a dyn Progress,
@@ -36,7 +34,7 @@ impl Adder<'_> {
             let bytes = self.options.target.select(&file).about(&input.path)?;
             let mut names = self.debug_names(&bytes, &input.path)?;
             names.extend(exported_names(&self.export, &bytes, &input.path, self.progress)?);
-            return self.store(input, &bytes, names, |names| self.space.binary(&bytes, names));
+            return self.store(input, &bytes, &names, None);
         };
         if !self.export.is_empty() {
             return Err(Error::new(&input.path, "is source, so it has no addresses for `--names`"));
@@ -46,7 +44,7 @@ impl Adder<'_> {
         let mut used = translated.used.clone().into_iter();
         let described = self.space.source(&tree, translated).about(&input.path)?;
         tree.files.retain(|_| used.next() == Some(true));
-        self.store(input, &tree.write(), BTreeMap::new(), |_| Ok(described))
+        self.store(input, &tree.write(), &BTreeMap::new(), Some(&described))
     }
 
     /// An entry keeps one name for each address, so of a function's aliases the plainest.
@@ -62,48 +60,53 @@ impl Adder<'_> {
         Ok(names.into_iter().map(|it| (it.address, it.name)).collect())
     }
 
+    /// `source` is what a tree was described as. A binary is described once its names are known.
     fn store(
         &self,
         input: &Input,
         bytes: &[u8],
-        new_names: BTreeMap<u64, String>,
-        describe: impl FnOnce(&BTreeMap<u64, String>) -> Result<Described, String>,
+        new_names: &BTreeMap<u64, String>,
+        source: Option<&Described>,
     ) -> Result<Listing> {
         let sha256 = binary::sha256(bytes);
-        // An entry that cannot be read may still hold an analyst's names, so it is never replaced.
-        let earlier = self.store.find(&sha256).map(|entry| self.store.read(&entry)).transpose()?;
+        let not_added = |error| Error::new(&input.path, format!("was not added: {error}"));
+        // Each round but the last is one in which another writer changed this very entry.
+        loop {
+            // An entry that cannot be read may still hold an analyst's names, so it is never replaced.
+            let earlier = self.store.find(&sha256).map_err(not_added)?;
+            let (mut origin, mut names) = match earlier.clone() {
+                Some(Entry { origin, given_names, .. }) => (origin, given_names),
+                None => (input.origin(&sha256), BTreeMap::new()),
+            };
+            origin.library = self.options.library.clone().unwrap_or(origin.library);
+            origin.version = self.options.version.clone().or(origin.version);
+            names.extend(new_names.clone());
+            let is_same =
+                |earlier: &&Entry| earlier.origin == origin && earlier.given_names == names;
+            if let Some(earlier) = earlier.as_ref().filter(is_same) {
+                return Ok(Listing::of(earlier.clone(), Some("unchanged")));
+            }
 
-        let mut origin = earlier
-            .as_ref()
-            .map_or_else(|| input.origin(&sha256), |earlier| earlier.reference.origin.clone());
-        origin.library = self.options.library.clone().unwrap_or(origin.library);
-        origin.version = self.options.version.clone().or(origin.version);
-        let mut names =
-            earlier.as_ref().map(|earlier| earlier.given_names.clone()).unwrap_or_default();
-        names.extend(new_names);
-        if let Some(earlier) = earlier
-            .as_ref()
-            .filter(|earlier| earlier.reference.origin == origin && earlier.given_names == names)
-        {
-            return Ok(Listing::of(earlier, Some("unchanged")));
+            let binary;
+            let described = match source {
+                Some(described) => described,
+                None => {
+                    binary = self.space.binary(bytes, &names).about(&input.path)?;
+                    &binary
+                }
+            };
+            let path = input.path.display().to_string();
+            let (rows, reference) = (described.rows(&sha256, &path), described.reference(origin));
+            let encoder = described.encoder.clone();
+            let stored = Stored::new(path, sha256.clone(), encoder, names, reference, bytes);
+            if self.store.put(&stored, &rows, earlier.as_ref()).map_err(not_added)? {
+                described.warnings.iter().for_each(|note| {
+                    self.progress.note(&format!("warning: {}", Error::new(&input.path, note)))
+                });
+                let change = if earlier.is_some() { "updated" } else { "added" };
+                return Ok(Listing::of(stored.entry(), Some(change)));
+            }
         }
-
-        let described = describe(&names).about(&input.path)?;
-        described.warnings.iter().for_each(|note| {
-            self.progress.note(&format!("warning: {}", Error::new(&input.path, note)))
-        });
-        let keeps_rows = earlier.as_ref().is_some_and(|earlier| earlier.given_names == names);
-        if earlier.is_some() && !keeps_rows {
-            shelf::retain(self.store, |member| member.sha256 != sha256)?;
-        }
-        let (path, reference) = (input.path.display().to_string(), described.reference(origin));
-
-        let stored = Stored::new(path, sha256, described.encoder.clone(), names, reference, bytes);
-        self.store.write(&stored)?;
-        if !keeps_rows {
-            self.tables.add(&described, &stored.sha256, &stored.path)?;
-        }
-        Ok(Listing::of(&stored, Some(if earlier.is_some() { "updated" } else { "added" })))
     }
 }
 

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use etymon_binary::Hints;
 use etymon_core::Result;
 use etymon_core::program::Program;
-use etymon_index::{Draft, Member, Origin, Point, Profile, Reference, Row, Stored};
+use etymon_index::{
+    Describer, Description, Draft, Entry, Member, Origin, Point, Profile, Reference, Row,
+};
 use etymon_learn::functions::{Encoder, Scope};
 
 use crate::trees::{SourceTree, Translated};
@@ -41,11 +43,6 @@ impl Space {
         twin.as_ref().map_err(ToString::to_string)
     }
 
-    /// Whether vectors that `made_by` made are what this would make.
-    pub fn is_current(&self, made_by: &str, is_source: bool) -> bool {
-        self.name(is_source).is_ok_and(|name| name == made_by)
-    }
-
     fn name(&self, is_source: bool) -> Result<String, String> {
         let space = models::vector_space(&self.encoder);
         Ok(match is_source {
@@ -76,16 +73,6 @@ impl Space {
         self.embed(program, places, true, warnings)
     }
 
-    /// From the copy that the entry keeps.
-    pub fn afresh(&self, stored: &Stored) -> Result<Described, String> {
-        let original = stored.original().map_err(|error| error.to_string())?;
-        if !stored.reference.is_source {
-            return self.binary(&original, &stored.given_names);
-        }
-        let tree = SourceTree::from_bytes(&original)?;
-        self.source(&tree, tree.translate()?)
-    }
-
     fn embed(
         &self,
         mut program: Program,
@@ -107,6 +94,26 @@ impl Space {
     }
 }
 
+impl Describer for Space {
+    fn is_current(&self, encoder: &str, is_source: bool) -> bool {
+        self.name(is_source).is_ok_and(|name| name == encoder)
+    }
+
+    fn describe(&self, entry: &Entry, original: &[u8]) -> Result<Description, String> {
+        let described = if entry.is_source {
+            let tree = SourceTree::from_bytes(original)?;
+            self.source(&tree, tree.translate()?)?
+        } else {
+            self.binary(original, &entry.given_names)?
+        };
+        Ok(Description {
+            reference: described.reference(entry.origin.clone()),
+            rows: described.rows(&entry.sha256, &entry.path),
+            encoder: described.encoder,
+        })
+    }
+}
+
 impl Described {
     pub fn reference(&self, origin: Origin) -> Reference {
         let functions = self.program.functions.iter().zip(&self.points);
@@ -117,7 +124,8 @@ impl Described {
     }
 
     /// A row's labels are its name and then those of its place. One that it lacks is empty.
-    pub fn append_to(&self, draft: &mut Draft, sha256: &str, path: &str) {
+    pub fn rows(&self, sha256: &str, path: &str) -> Draft {
+        let mut draft = Draft::default();
         let (sha256, path, encoder) = (sha256.to_owned(), path.to_owned(), self.encoder.clone());
         draft.begin(Member { sha256, path, encoder, is_source: self.is_source, rows: 0..0 });
         let functions = self.program.functions.iter().zip(&self.points).zip(&self.places);
@@ -127,5 +135,6 @@ impl Described {
                 Row { address: *address, hash: function.hash, size: function.size, labels_end: 0 };
             draft.push(row, point, labels.map(|label| label.map_or(&[][..], String::as_bytes)));
         }
+        draft
     }
 }

@@ -1,11 +1,10 @@
 //! The files that `index add` was given, and the library that each is taken to be.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use etymon_core::{About, Error, Result};
+use etymon_core::{About, Error, Result, files};
 use etymon_index::Origin;
 use walkdir::WalkDir;
 
@@ -97,7 +96,8 @@ fn walk(folder: &Path) -> (Vec<Result<PathBuf>>, bool) {
 /// A file that cannot be read is kept, so that the cause is reported.
 fn may_be_binary(path: &Path) -> bool {
     let mut head = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(8).read_to_end(&mut head));
+    let read =
+        files::open(path, u64::MAX).and_then(|it| it.take(8).read_to_end(&mut head).about(path));
     read.is_err() || etymon_binary::recognises(&head)
 }
 

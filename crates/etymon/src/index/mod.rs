@@ -1,18 +1,19 @@
 //! A user's own index: adding references and samples, listing and removing them.
+//!
+//! An index is named by a path: a folder, or a `postgres://` address as the user wrote it.
 
 mod adder;
 mod describe;
 mod inputs;
 mod names_file;
-mod shelf;
 
 use std::path::{Path, PathBuf};
 
 use etymon_core::progress::Progress;
-use etymon_core::{About, Error, Result};
-use etymon_index::{Origin, Reference, Store, Stored};
+use etymon_core::{Error, Result, passwords};
+pub use etymon_index::is_database;
+use etymon_index::{Access, Entry, Origin, Reference, Store};
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use crate::Models;
@@ -23,7 +24,6 @@ pub(crate) use describe::{Described, Space};
 use inputs::Input;
 pub(crate) use inputs::binaries;
 use names_file::Export;
-pub(crate) use shelf::{Shelf, Writer};
 
 pub(crate) const SCHEMA: &str = "etymon.index/1";
 
@@ -64,12 +64,10 @@ pub struct Listing {
 }
 
 impl Listing {
-    fn of(stored: &Stored, change: Option<&'static str>) -> Self {
-        let Origin { library, version, .. } = stored.reference.origin.clone();
-        let (path, sha256, functions) =
-            (stored.path.clone(), stored.sha256.clone(), stored.reference.named_functions());
+    fn of(entry: Entry, change: Option<&'static str>) -> Self {
+        let Entry { path, sha256, origin: Origin { library, version, .. }, functions, .. } = entry;
         let kind = match functions {
-            _ if stored.reference.is_source => "source",
+            _ if entry.is_source => "source",
             0 => "sample",
             _ => "reference",
         };
@@ -87,10 +85,20 @@ impl Listing {
     }
 }
 
+/// The name of an index, without the password that it may have.
+pub fn shown(index: &Path) -> String {
+    passwords::hide(&index.to_string_lossy()).into_owned()
+}
+
+/// A number that changes whenever the contents of the index do.
+pub fn revision(index: &Path) -> Result<u64> {
+    etymon_index::open(index, Access::Read)?.revision()
+}
+
 /// Adds files, and the binaries and source in folders. There is a result for each binary, and
 /// for each tree of source.
 pub fn add(
-    folder: &Path,
+    index: &Path,
     paths: &[PathBuf],
     options: &AddOptions,
     progress: &dyn Progress,
@@ -108,9 +116,9 @@ pub fn add(
         .names
         .as_ref()
         .map_or(Ok(Export::new()), |path| names_file::read(path, progress))?;
-    let (space, store) = (Space::new(&options.models)?, &Store::create(folder)?);
-    let adder = Adder { space, store, tables: Writer::new(Some(store)), options, export, progress };
-    let _lock = store.lock()?;
+    let space = Space::new(&options.models)?;
+    let store = &*etymon_index::open(index, Access::Create)?;
+    let adder = Adder { space, store, options, export, progress };
     progress.stage("indexing", inputs.len() as u64);
     let add = |input: Result<Input>| {
         let added = input.and_then(|input| adder.add(&input));
@@ -118,19 +126,21 @@ pub fn add(
         added
     };
     let mut results: Vec<_> = inputs.into_par_iter().map(add).collect();
-    results.extend(pairs.iter().flat_map(|path| fixes::add_pairs(folder, path, options, progress)));
-    adder.tables.finish().map(|_| results)
+    results.extend(pairs.iter().flat_map(|path| fixes::add_pairs(store, path, options, progress)));
+    store.finish().map(|()| results)
+}
+
+/// Each entry and each entry of fixes, after its hash.
+fn listings(store: &dyn Store) -> Result<Vec<(String, Result<Listing>)>> {
+    let entries = store.list()?.into_iter();
+    let entries = entries.map(|(sha256, entry)| (sha256, entry.map(|it| Listing::of(it, None))));
+    Ok(entries.chain(fixes::listed(store)?).collect())
 }
 
 /// A result for each entry of the index, by library.
-pub fn list(folder: &Path) -> Result<Vec<Result<Listing>>> {
-    let store = Store::open(folder)?;
-    let mut listings: Vec<_> = store
-        .entries()?
-        .par_iter()
-        .map(|entry| Ok(Listing::of(&store.read(entry)?, None)))
-        .collect();
-    listings.extend(fixes::listed(folder)?.into_iter().map(|(_, listing)| listing));
+pub fn list(index: &Path) -> Result<Vec<Result<Listing>>> {
+    let store = etymon_index::open(index, Access::Read)?;
+    let mut listings = Vec::from_iter(listings(&*store)?.into_iter().map(|(_, listing)| listing));
     listings.sort_by_cached_key(|listing: &Result<Listing>| {
         listing.as_ref().ok().map(|listing| (listing.library.clone(), listing.path.clone()))
     });
@@ -138,88 +148,39 @@ pub fn list(folder: &Path) -> Result<Vec<Result<Listing>>> {
 }
 
 /// Removes what each of `targets` names: a library, a path as listed, or the start of a hash.
-pub fn remove(folder: &Path, targets: &[String]) -> Result<Vec<Result<Listing>>> {
+pub fn remove(index: &Path, targets: &[String]) -> Result<Vec<Result<Listing>>> {
     const SHORTEST_HASH: usize = 8;
-    let store = Store::open(folder)?;
-    let _lock = store.lock()?;
-    let read = |entry: PathBuf| {
-        let listing = store.read(&entry).map(|stored| Listing::of(&stored, None));
-        (entry, listing)
+    let store = etymon_index::open(index, Access::Change)?;
+    // One that cannot be read is still known by its hash.
+    let listed = |(sha256, listing): (String, Result<Listing>)| {
+        listing.unwrap_or(Listing { sha256, schema: SCHEMA, ..Listing::default() })
     };
-    let listed = |(entry, listing): (PathBuf, Result<Listing>)| {
-        // One that cannot be read is still known by its hash.
-        let sha256 = entry.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        (entry, listing.unwrap_or(Listing { sha256, schema: SCHEMA, ..Listing::default() }))
-    };
-    let mut entries: Vec<_> = store
-        .entries()?
-        .into_par_iter()
-        .map(read)
-        .chain(fixes::listed(folder)?)
-        .map(listed)
-        .collect();
+    let mut entries = Vec::from_iter(listings(&*store)?.into_iter().map(listed));
     let is_named = |listing: &Listing, target: &str| {
         let by_name = listing.library == target || Path::new(&listing.path) == target;
         (by_name && !target.is_empty())
             || (target.len() >= SHORTEST_HASH && listing.sha256.starts_with(target))
     };
-    let unknown = targets
-        .iter()
-        .filter(|target| !entries.iter().any(|(_, listing)| is_named(listing, target)));
+    let unknown =
+        targets.iter().filter(|target| !entries.iter().any(|listing| is_named(listing, target)));
     let mut results: Vec<_> = unknown
         .map(|target| {
             Err(Error::new(target, "is no library, path or hash that `etymon index list` shows"))
         })
         .collect();
-    entries.retain(|(_, listing)| targets.iter().any(|target| is_named(listing, target)));
-    let hashes: FxHashSet<&str> = entries.iter().map(|(_, listing)| &*listing.sha256).collect();
-    shelf::retain(&store, |member| !hashes.contains(&*member.sha256))?;
-    results.extend(entries.into_iter().map(|(entry, listing)| {
-        let removed = std::fs::remove_file(&entry).about(&entry);
-        removed.map(|()| Listing { change: Some("removed"), ..listing })
-    }));
+    entries.retain(|listing| targets.iter().any(|target| is_named(listing, target)));
+    if !entries.is_empty() {
+        store.remove(&Vec::from_iter(entries.iter().map(|listing| &*listing.sha256)))?;
+    }
+    results.extend(entries.into_iter().map(|it| Ok(Listing { change: Some("removed"), ..it })));
     Ok(results)
 }
 
 /// The references of an index. Those that another model described are described afresh.
 pub(crate) fn references(
-    folder: &Path,
+    index: &Path,
     models: &Models,
     progress: &dyn Progress,
 ) -> Result<Vec<Reference>> {
-    let store = Store::open(folder)?;
-    let (space, entries) = (Space::new(models)?, store.references()?);
-    let read = |entry: &PathBuf| {
-        let stored = store.read(entry)?;
-        Ok(space
-            .is_current(&stored.encoder, stored.reference.is_source)
-            .then_some(stored.reference))
-    };
-    let mut references: Vec<Option<Reference>> =
-        entries.par_iter().map(read).collect::<Result<_>>()?;
-    if references.iter().any(Option::is_none) {
-        progress.note(&format!(
-            "{}",
-            Error::new(folder, "was made with another model, and is being brought up to date")
-        ));
-        // An index that cannot be written is brought up to date in memory alone.
-        let lock = store.lock().ok();
-        let refresh = |(entry, reference): (&PathBuf, &mut Option<Reference>)| {
-            let mut stored = store.read(entry)?;
-            let described = space.afresh(&stored).about(entry)?;
-            stored.reference = described.reference(stored.reference.origin.clone());
-            stored.encoder = described.encoder;
-            if let Some(Err(error)) = lock.as_ref().map(|_| store.write(&stored)) {
-                progress.note(&format!("warning: {error}"));
-            }
-            *reference = Some(stored.reference);
-            Ok(())
-        };
-        entries
-            .par_iter()
-            .zip(&mut references)
-            .filter(|(_, reference)| reference.is_none())
-            .try_for_each(refresh)?;
-    }
-    Ok(references.into_iter().flatten().collect())
+    etymon_index::open(index, Access::Read)?.references(&Space::new(models)?, progress)
 }

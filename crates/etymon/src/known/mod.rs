@@ -16,6 +16,7 @@ use std::sync::OnceLock;
 
 use etymon_binary::{Analysis, Hints};
 use etymon_core::{Error, Result};
+use etymon_index::Access;
 use etymon_source::lexed::Routine;
 use rayon::prelude::*;
 
@@ -27,7 +28,8 @@ use crate::{Models, binary};
 use signature::Signature;
 use stored::{Builds, Entry};
 
-#[derive(Debug, Clone, Default)]
+/// It has no `Debug`, since the name of an index may hold a password.
+#[derive(Clone, Default)]
 pub struct Options {
     /// The user's own indexes.
     pub indexes: Vec<PathBuf>,
@@ -49,12 +51,12 @@ impl Flaws {
     pub fn load(options: &Options) -> Result<Self> {
         let (mut pairs, mut builds) = (Vec::new(), Vec::new());
         for index in &options.indexes {
-            let entries = stored::entries(index)?;
+            let entries = etymon_index::open(index, Access::Read)?.fixes()?;
             if entries.is_empty() {
                 return Err(Error::new(index, "holds no fixes; add some with `etymon index add`"));
             }
             entries
-                .iter()
+                .into_iter()
                 .try_for_each(|it| Entry::read(it)?.sort_into(&mut pairs, &mut builds))?;
         }
         Self::new(options.clone(), &pairs, builds)
@@ -115,6 +117,11 @@ impl Flaws {
     pub fn in_source(&self, function: &Routine) -> Vec<Match> {
         self.source.matches(function)
     }
+}
+
+/// Whether `index` holds any, as one that is given to `scan` must.
+pub fn has_fixes(index: &Path) -> Result<bool> {
+    Ok(!etymon_index::open(index, Access::Read)?.fixes()?.is_empty())
 }
 
 /// A fix may be known for several releases. The one most like the copy decides.

@@ -1,9 +1,8 @@
-//! The fixes in a user's index: a file in `fixes` for each record file, and for each two builds.
+//! The fixes in a user's index: an entry for each record file, and for each two builds.
 //!
 //! An entry holds what was added, compressed, and signatures are made from it when it is used. So
 //! no release of etymon can leave one stale.
 
-use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -12,8 +11,8 @@ use etymon_core::container::{Array, Format};
 use etymon_core::limits::binary::FILE_BYTES;
 use etymon_core::program::Program;
 use etymon_core::progress::Progress;
-use etymon_core::{About, Error, Result, files};
-use etymon_index::Store;
+use etymon_core::{About, Error, Result};
+use etymon_index::{Access, Fixes, Store};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
@@ -25,8 +24,6 @@ use crate::binary;
 use crate::index::{AddOptions, Listing};
 
 const FORMAT: Format = Format { kind: "index entry of fixes", version: 1 };
-const FOLDER: &str = "fixes";
-const EXTENSION: &str = "safetensors";
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Header {
@@ -73,7 +70,7 @@ pub fn divide(paths: &[PathBuf], has_others: impl Fn(&PathBuf) -> bool) -> [Vec<
 
 /// There is an error for each bad record, and then a result for the rest of the file.
 pub fn add_pairs(
-    index: &Path,
+    store: &dyn Store,
     path: &Path,
     options: &AddOptions,
     progress: &dyn Progress,
@@ -103,7 +100,7 @@ pub fn add_pairs(
     let json = serde_json::to_vec(&pairs).expect("pairs are plain data");
     let mut entry = Entry::new(path, options, None, &[&json]);
     entry.header.functions = functions;
-    results.push(entry.write(index));
+    results.push(entry.write(store));
     results
 }
 
@@ -131,7 +128,7 @@ pub fn add_builds(
         return Err(Error::new(paths[1], format!("has no named function that differs in {other}")));
     }
     builds.0.header.functions = signatures.len();
-    builds.0.write(index)
+    builds.0.write(&*etymon_index::open(index, Access::Create)?)
 }
 
 fn named_program(bytes: &[u8], path: &Path) -> Result<Program> {
@@ -143,23 +140,13 @@ fn named_program(bytes: &[u8], path: &Path) -> Result<Program> {
         .about(path)
 }
 
-/// The file of each entry, sorted.
-pub fn entries(index: &Path) -> Result<Vec<PathBuf>> {
-    let folder = Store::open(index).map(|_| index.join(FOLDER))?;
-    let is_entry = |path: &PathBuf| {
-        // Hidden files are half-written ones, or those that macOS leaves beside others.
-        let is_hidden = path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"."));
-        !is_hidden && path.extension().is_some_and(|extension| extension == EXTENSION)
+/// What each entry holds, after its hash.
+pub fn listed(store: &dyn Store) -> Result<Vec<(String, Result<Listing>)>> {
+    let list = |fixes: Fixes| {
+        let sha256 = fixes.sha256.clone();
+        (sha256.clone(), Entry::read(fixes).map(|entry| entry.listing(sha256)))
     };
-    let walk = WalkDir::new(&folder).min_depth(1).sort_by_file_name().into_iter();
-    let paths = walk.take_while(|_| folder.exists()).map(|entry| entry.map(|it| it.into_path()));
-    Ok(paths.collect::<Result<Vec<_>, _>>().about(&folder)?.into_iter().filter(is_entry).collect())
-}
-
-/// The file of each entry, and what it holds.
-pub fn listed(index: &Path) -> Result<Vec<(PathBuf, Result<Listing>)>> {
-    let list = |path: PathBuf| (path.clone(), Entry::read(&path).map(|entry| entry.listing()));
-    Ok(entries(index)?.into_iter().map(list).collect())
+    Ok(store.fixes()?.into_iter().map(list).collect())
 }
 
 impl Entry {
@@ -173,47 +160,32 @@ impl Entry {
         Self { path: path.to_owned(), header, contents: contents.iter().map(pack).collect() }
     }
 
-    pub fn read(path: &Path) -> Result<Self> {
+    pub fn read(Fixes { sha256, name, bytes }: Fixes) -> Result<Self> {
         let read = |bytes: &[u8]| {
             let file = FORMAT.read(bytes)?;
             let header: Header = file.header()?;
             let contents = header.arrays().iter().map(|name| file.array(name).map(Vec::from));
             Ok::<_, String>(Self {
-                path: path.to_owned(),
+                path: name.clone(),
                 contents: contents.collect::<Result<_, _>>()?,
                 header,
             })
         };
-        read(&files::read(path, 2 * FILE_BYTES)?).map_err(|cause| {
-            let hash = path.file_stem().unwrap_or_default().to_string_lossy();
-            Error::new(
-                path,
-                format!("{cause}; to drop it, give `etymon index remove` the hash {hash:.12}"),
-            )
-        })
+        let remedy = format!("to drop it, give `etymon index remove` the hash {sha256:.12}");
+        read(&bytes?).map_err(|cause| Error::new(&name, format!("{cause}; {remedy}")))
     }
 
-    fn write(mut self, index: &Path) -> Result<Listing> {
-        let folder = Store::create(index).map(|_| index.join(FOLDER))?;
-        fs::create_dir_all(&folder).about(&folder)?;
+    fn write(self, store: &dyn Store) -> Result<Listing> {
         let flaw = self.header.builds.as_ref().map_or("", |fixed| &fixed.flaw);
         let hash = binary::sha256(&[&self.contents.concat(), flaw.as_bytes()].concat());
-        self.path = folder.join(hash).with_extension(EXTENSION);
         let arrays =
             self.header.arrays().iter().zip(&self.contents).map(|(name, it)| Array::of(name, it));
         let bytes = FORMAT.write(&self.header, &Vec::from_iter(arrays));
-        let change = match fs::read(&self.path) {
-            Ok(earlier) if earlier == bytes => "unchanged",
-            Ok(_) => "updated",
-            Err(_) => "added",
-        };
-        files::write_atomically(&self.path, &bytes)?;
-        Ok(Listing { change: Some(change), ..self.listing() })
+        Ok(Listing { change: Some(store.put_fixes(&hash, &bytes)?), ..self.listing(hash) })
     }
 
-    fn listing(&self) -> Listing {
+    fn listing(&self, sha256: String) -> Listing {
         let Header { path, library, version, functions, builds } = self.header.clone();
-        let sha256 = self.path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let fixes = Some(builds.map_or("fix pairs".into(), |fixed| fixed.flaw));
         Listing {
             schema: crate::index::SCHEMA,

@@ -26,7 +26,7 @@ use ranking::{Candidate, Ranking};
 
 pub const DEFAULT_TOP: usize = 20;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub struct Options {
     /// A file from `train classifier`, in place of the shipped model.
     pub model: Option<PathBuf>,

@@ -9,21 +9,21 @@ use std::path::{Path, PathBuf};
 
 use etymon_core::progress::Progress;
 use etymon_core::{About, Error, Result};
-use etymon_index::{Found, Member, Searched, Table};
+use etymon_index::{Access, Found, Searched, Shelf, Table, Wanted};
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 
 pub use document::{
     Answer, Extent, Function, Hit, Location, Occurrences, OwnCode, Pair, Sample, Search,
 };
 pub use etymon_core::limits::search::HITS;
 
-use crate::index::{self, Shelf, Space, Writer};
+use crate::index::{self, Space};
 use crate::{Models, binary};
 
 pub const DEFAULT_TOP: usize = 10;
 
-#[derive(Debug, Clone, Default)]
+/// It has no `Debug`, since the name of an index may hold a password.
+#[derive(Clone, Default)]
 pub struct Options {
     pub indexes: Vec<PathBuf>,
     /// Binaries, or folders of them, to search without an index.
@@ -52,7 +52,7 @@ pub struct Question<'a> {
 /// The models and tables, opened once for any number of questions.
 pub struct Searcher {
     space: Space,
-    shelf: Shelf,
+    pub(crate) shelf: Shelf,
     options: Options,
 }
 
@@ -63,29 +63,22 @@ impl Searcher {
     /// Also returns an error for each of the binaries that could not be read.
     pub fn new(options: &Options, progress: &dyn Progress) -> Result<(Self, Vec<Error>)> {
         let (space, mut shelf) = (Space::new(&options.models)?, Shelf::default());
-        for folder in &options.indexes {
-            let Shelf { tables, hashes } = Shelf::open(folder, &space, progress)?;
-            shelf.tables.extend(tables);
-            shelf.hashes.extend(hashes);
+        for index in &options.indexes {
+            etymon_index::open(index, Access::Read)?.shelve(&mut shelf, &space, progress)?;
         }
         let paths: Vec<_> =
             options.binaries.iter().flat_map(|path| index::binaries(path)).collect();
-        let writer = Writer::new(None);
-        let add = |path: Result<PathBuf>| {
+        let rows = |path: Result<PathBuf>| {
             let path = &path?;
             let bytes = binary::open(path)?;
-            let (described, sha256) =
-                (space.binary(&bytes, &Default::default()), binary::sha256(&bytes));
-            writer
-                .add(&described.about(path)?, &sha256, &path.display().to_string())
-                .map(|()| sha256)
+            let described = space.binary(&bytes, &Default::default()).about(path)?;
+            Ok(described.rows(&binary::sha256(&bytes), &path.display().to_string()))
         };
         let mut failures = Vec::new();
-        for added in paths.into_par_iter().map(add).collect::<Vec<_>>() {
-            shelf.hashes.extend(added.map_err(|error| failures.push(error)));
+        for rows in paths.into_par_iter().map(rows).collect::<Vec<_>>() {
+            rows.map_or_else(|error| failures.push(error), |rows| shelf.add(rows));
         }
-        shelf.tables.extend(writer.finish()?);
-        if shelf.hashes.is_empty() {
+        if shelf.is_empty() {
             let empty = options.indexes.first().map_or(Path::new("--index"), PathBuf::as_path);
             let empty =
                 Error::new(empty, "holds nothing to search; fill it with `etymon index add`");
@@ -94,35 +87,28 @@ impl Searcher {
         Ok((Self { space, shelf, options: options.clone() }, failures))
     }
 
-    /// Calls `work` with each member once, in the order of their paths.
-    pub(crate) fn with_members<T>(&self, work: impl FnOnce(&Searched) -> Result<T>) -> Result<T> {
-        let tables = self.shelf.tables.iter().map(|bytes| Table::read((**bytes).as_ref(), false));
-        let tables: Vec<Table> = tables.collect::<Result<_, _>>().about("a search table")?;
-        let mut members: Vec<(&Table, &Member)> = (tables.iter())
-            .flat_map(|table| table.members.iter().map(move |member| (table, member)))
-            .collect();
-        members.sort_by_key(|(_, member)| (&member.path, &member.sha256));
-        let mut seen = FxHashSet::default();
-        members.retain(|(_, it)| self.shelf.hashes.contains(&it.sha256) && seen.insert(&it.sha256));
-        work(&Searched(members))
-    }
-
     pub fn search(&self, question: &Question, progress: &dyn Progress) -> Result<Search> {
-        self.with_members(|searched| {
+        self.shelf.with_members(|at_hand| {
             let mut draft = Table::default();
-            let query = query::read(question, &self.space, searched, &mut draft)?;
+            let query = query::read(question, self, at_hand, &mut draft)?;
             let answer = match &query.asked {
                 Some(rows) => {
+                    let points = &Vec::from_iter(rows.iter().map(|&row| query.table.point(row)));
+                    let served = self
+                        .shelf
+                        .shortlists(&Wanted::Nearest { points, count: question.top + 1 })?;
+                    let searched = &at_hand.and(&served);
                     let occurrences = |&row: &usize| occurrences(&query, row, question, searched);
                     Answer::Functions { functions: rows.par_iter().map(occurrences).collect() }
                 }
-                None => sharing::samples(&query, question, searched, &self.options, progress)?,
+                None => sharing::samples(&query, question, self, at_hand, progress)?,
             };
+            let (files, functions) = self.shelf.extent(at_hand);
             Ok(Search {
                 schema: "etymon.search/1",
                 query: question.path.display().to_string(),
                 tree: query.tree.map(|tree| tree.display().to_string()),
-                searched: Extent { files: searched.0.len(), functions: searched.functions() },
+                searched: Extent { files, functions },
                 answer,
                 warnings: query.warnings,
             })

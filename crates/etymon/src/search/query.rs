@@ -6,7 +6,7 @@ use etymon_core::symbol::source_name;
 use etymon_core::{About, Error, Result};
 use etymon_index::{Draft, Member, Searched, Table};
 
-use super::Question;
+use super::{Question, Searcher};
 use crate::index::{Described, Space};
 use crate::trees::{self, SourceTree};
 use crate::{Address, binary};
@@ -31,7 +31,7 @@ pub struct Query<'a> {
 /// `draft` holds the query, unless it is among what is searched.
 pub fn read<'a>(
     question: &Question,
-    space: &Space,
+    Searcher { space, shelf, .. }: &Searcher,
     searched: &Searched<'a>,
     draft: &'a mut Draft,
 ) -> Result<Query<'a>> {
@@ -58,10 +58,11 @@ pub fn read<'a>(
         }
         let hint = |cause| format!("{cause}; source must be named as C or C++ is, such as query.c");
         let is_text = str::from_utf8(&bytes).is_ok_and(|text| text.contains('{'));
-        let described = space.binary(&bytes, &Default::default());
+        let names = question.function.map(|_| shelf.given_names(&sha256)).transpose()?;
+        let described = space.binary(&bytes, &names.unwrap_or_default());
         described.map_err(|cause| if is_text { hint(cause) } else { cause }).about(path)?
     };
-    described.append_to(draft, &sha256, "");
+    *draft = described.rows(&sha256, "");
     let (table, member) = (&*draft, &draft.members[0]);
     Ok(Query {
         table,

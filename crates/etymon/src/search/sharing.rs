@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use etymon_core::Result;
 use etymon_core::progress::Progress;
-use etymon_index::{Overlap, Searched};
+use etymon_index::{Overlap, Searched, Wanted};
 
 use super::query::Query;
-use super::{Answer, Function, Options, OwnCode, Pair, Question, Sample, rounded};
+use super::{Answer, Function, OwnCode, Pair, Question, Sample, Searcher, rounded};
 use crate::identify::{self, Identifier};
 
 /// Two functions this similar are taken to be one, built in two ways.
@@ -22,8 +22,8 @@ const PAIRS: usize = 10;
 pub fn samples(
     query: &Query,
     question: &Question,
-    searched: &Searched,
-    options: &Options,
+    Searcher { shelf, options, .. }: &Searcher,
+    at_hand: &Searched,
     progress: &dyn Progress,
 ) -> Result<Answer> {
     let (mut is_library, mut libraries) = (vec![false; query.effects.len()], Vec::new());
@@ -44,18 +44,23 @@ pub fn samples(
         .map(|(row, _)| row)
         .collect();
     let signatures: Vec<_> = own.iter().map(|&row| query.table.point(row).signature).collect();
-    let size = |place: usize| u64::from(query.table.rows[own[place]].size);
-    let bytes = |overlap: &Overlap| overlap.iter().map(|&(place, _)| size(place)).sum::<u64>();
-    let own_bytes: u64 = (0..own.len()).map(size).sum();
+    let sizes = &Vec::from_iter(own.iter().map(|&row| u64::from(query.table.rows[row].size)));
+    let bytes = |overlap: &Overlap| overlap.iter().map(|&(place, _)| sizes[place]).sum::<u64>();
+    let own_bytes: u64 = sizes.iter().sum();
 
-    let mut overlaps =
-        searched.overlaps(&signatures, question.min_similarity.unwrap_or(SAME_FUNCTION));
+    let similarity = question.min_similarity.unwrap_or(SAME_FUNCTION);
+    // A few more than are listed, since one may be the query itself, and a server's ranking is rough.
+    let count = 2 * question.top + 1;
+    let served =
+        shelf.shortlists(&Wanted::Shared { signatures: &signatures, sizes, similarity, count })?;
+    let searched = at_hand.and(&served);
+    let mut overlaps = searched.overlaps(&signatures, similarity);
     overlaps.retain(|overlap| {
         overlap.first().is_some_and(|(_, it)| searched.0[it.member].1.sha256 != query.member.sha256)
     });
     overlaps.sort_by_cached_key(|overlap| Reverse(bytes(overlap)));
     let sample = |mut overlap: Overlap| {
-        overlap.sort_by_key(|&(place, _)| (Reverse(size(place)), place));
+        overlap.sort_by_key(|&(place, _)| (Reverse(sizes[place]), place));
         let (table, member) = searched.0[overlap[0].1.member];
         let identical = overlap.iter().filter(|(place, found)| {
             !member.is_source && searched.row(found).hash == query.table.rows[own[*place]].hash

@@ -31,7 +31,7 @@ pub struct Arguments {
     /// Executables, libraries, object files or static archives: ELF, PE, COFF or Mach-O
     #[arg(required = true, value_name = "BIN")]
     paths: Vec<PathBuf>,
-    /// Also match against an index from `etymon index add`; may be repeated
+    /// Also match against an index from `etymon index add`, a folder or a postgres:// address; may be repeated
     #[arg(long = "index", value_name = "DIR")]
     indexes: Vec<PathBuf>,
     /// Do not match against the built-in index
