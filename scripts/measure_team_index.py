@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Does a team's index give the answers of an embedded one with the same files?
 
-Usage: measure_team_index.py URL CORPUS REFERENCE_CONFIG QUERY_CONFIG. URL is an empty database,
-such as `.ci/postgres` prints. One build of each package of CORPUS goes into both indexes, and
-another, stripped, is asked about. Times are this machine's wall time, the server's work included.
+Usage: measure_team_index.py URL CORPUS REFERENCE_CONFIG[,...] QUERY_CONFIG. URL is an empty
+database, such as `.ci/postgres` prints. Some builds of each package of CORPUS go into both indexes,
+and another, stripped, is asked about. Times are wall time, the server's work included.
 """
 
 import json
@@ -27,13 +27,13 @@ def timed(*arguments: str | Path) -> tuple[list[Any], float]:
 
 
 def main(work: Path) -> None:
-    url, corpus, reference_config, query_config = sys.argv[1:]
+    url, corpus, reference_configs, query_config = sys.argv[1:]
     os.environ["XDG_CACHE_HOME"] = str(work)
     entries = [json.loads(line) for line in Path(corpus, "corpus.jsonl").read_text().splitlines()]
-    references, queries = [], []
+    references, queries = list[Path](), list[Path]()
     for entry in entries:
         path = Path(corpus, entry["path"])
-        if entry["config"] == reference_config:
+        if entry["config"] in reference_configs.split(","):
             references.append(path)
         elif entry["config"] == query_config:
             queries.append(work / f"query-{len(queries)}")

@@ -238,6 +238,7 @@ def test_a_bad_call_says_what_is_wrong_and_the_server_goes_on(
     calls: list[tuple[Document, str]] = [
         ({}, "missing field `path`"),
         ({"path": "old", "index": "x"}, "`index` is none of"),
+        ({"path": "old", "named": "yes"}, '`named` must be of the type "boolean"'),
         ({"path": "old", "limit": 0}, "from 1 to 1000"),
         ({"path": "old", "cursor": "x"}, "`next_cursor`"),
         ({"path": "old", "min_confidence": 2}, "from 0 to 1"),
@@ -341,7 +342,7 @@ def test_standard_output_has_only_the_protocol(folder: Path) -> None:
         "capabilities": {},
         "clientInfo": {"name": "test", "version": "1"},
     }
-    messages = [
+    messages: list[Document] = [
         {"id": 1, "method": "initialize", "params": hello},
         {"method": "notifications/initialized"},
         {
@@ -363,5 +364,5 @@ def test_standard_output_has_only_the_protocol(folder: Path) -> None:
             flush=True,
         )
         replies = {it["id"]: it for it in (json.loads(server.stdout.readline()) for _ in range(3))}
-        assert server.communicate() == ("", None) and server.returncode == 0
+        assert server.communicate()[0] == "" and server.returncode == 0
     assert replies[2]["result"]["structuredContent"]["findings"] and "error" in replies[3]

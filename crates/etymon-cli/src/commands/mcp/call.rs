@@ -9,7 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use etymon::decompile::Decompiler;
 use etymon::limits::assistant::{KEPT_RESULTS, PAGE_ITEMS};
 use etymon::{Error, Models, confinement, index};
@@ -88,11 +88,7 @@ impl<'a> Call<'a> {
         kept: &'a mut Kept,
     ) -> Result<Value> {
         arguments.retain(|_, value| !value.is_null());
-        let known =
-            offered.tool.input_schema["properties"].as_object().expect("a tool has arguments");
-        if let Some(name) = arguments.keys().find(|name| !known.contains_key(*name)) {
-            bail!("`{name}` is none of {}", Vec::from_iter(known.keys().cloned()).join(", "));
-        }
+        offered.check(&arguments)?;
         let cursor = arguments.remove("cursor").filter(|it| it != "");
         let cursor = cursor.map(|it| read_cursor(&it).context("`cursor` must be a `next_cursor`"));
         let limit = arguments.remove("limit").map(|limit| {

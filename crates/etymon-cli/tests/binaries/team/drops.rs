@@ -54,7 +54,7 @@ fn a_writer_whose_backend_is_ended_goes_on() {
     // Its first attempt ends itself half way. A sequence is not rolled back.
     sql(
         &bench.index,
-        "CREATE SEQUENCE attempts;
+        "CREATE SEQUENCE public.attempts;
         CREATE FUNCTION once() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
             IF nextval('public.attempts') = 1 THEN PERFORM pg_terminate_backend(pg_backend_pid()); END IF;
             RETURN NULL;

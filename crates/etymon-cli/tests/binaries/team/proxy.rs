@@ -1,6 +1,6 @@
 //! Stands between etymon and the test's server, to count bytes and to drop a connection.
 
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -20,35 +20,41 @@ pub struct Proxy {
     pub traffic: Arc<Mutex<Traffic>>,
 }
 
-/// Passes on what `from` sends, until `goes_on` says that the connection drops.
-fn relay(mut from: &TcpStream, mut to: &TcpStream, mut goes_on: impl FnMut(&[u8]) -> bool) {
-    let mut buffer = vec![0; 1 << 20];
-    while let Ok(count @ 1..) = from.read(&mut buffer)
-        && goes_on(&buffer[..count])
-        && to.write_all(&buffer[..count]).is_ok()
-    {}
-    _ = to.shutdown(Shutdown::Write);
+/// Passes on the client's messages, one at a time. The first has no letter before its length.
+fn send_requests(
+    mut client: &TcpStream,
+    mut server: &TcpStream,
+    traffic: &Mutex<Traffic>,
+) -> io::Result<()> {
+    let mut message = vec![0; 4];
+    loop {
+        client.read_exact(&mut message)?;
+        let length = u32::from_be_bytes(*message.last_chunk().unwrap());
+        client.take(u64::from(length) - 4).read_to_end(&mut message)?;
+        let mut traffic = traffic.lock().unwrap();
+        traffic.requests += usize::from(matches!(message[0], b'Q' | b'B'));
+        let requests = traffic.requests;
+        if let Some((_, arrives)) = traffic.drop_at.take_if(|it| it.0 == requests) {
+            client.shutdown(Shutdown::Both)?;
+            return server.write_all(&message[..message.len() - usize::from(!arrives)]);
+        }
+        drop(traffic);
+        server.write_all(&message)?;
+        message = vec![0; 5];
+    }
 }
 
-fn serve(client: &TcpStream, mut server: &TcpStream, traffic: &Mutex<Traffic>) {
-    let request = move |bytes: &[u8]| {
-        let mut traffic = traffic.lock().unwrap();
-        traffic.requests += usize::from(matches!(bytes, [b'Q' | b'B', 0, ..]));
-        let requests = traffic.requests;
-        let Some((_, arrives)) = traffic.drop_at.take_if(|it| it.0 == requests) else {
-            return true;
-        };
-        _ = client.shutdown(Shutdown::Both);
-        _ = server.write_all(if arrives { bytes } else { &bytes[..bytes.len() / 2] });
-        false
-    };
-    let reply = |bytes: &[u8]| {
-        traffic.lock().unwrap().downloaded += bytes.len();
-        true
-    };
+fn serve(mut client: &TcpStream, mut server: &TcpStream, traffic: &Mutex<Traffic>) {
     thread::scope(|scope| {
-        scope.spawn(|| relay(server, client, reply));
-        relay(client, server, request);
+        scope.spawn(move || {
+            _ = send_requests(client, server, traffic);
+            _ = server.shutdown(Shutdown::Write);
+        });
+        let mut buffer = vec![0; 1 << 16];
+        while let Ok(count @ 1..) = server.read(&mut buffer) {
+            traffic.lock().unwrap().downloaded += count;
+            _ = client.write_all(&buffer[..count]);
+        }
     });
 }
 

@@ -35,7 +35,6 @@ const PARAMETERS: [(&str, &str, &str); 20] = [
     ("keepalives_retries", "", "3"),
     ("tcp_user_timeout", "", "60000"),
 ];
-const USUAL_HOSTS: &str = if cfg!(unix) { "/tmp,/var/run/postgresql" } else { "localhost" };
 const ESCAPE: &str = "in a password, write @ as %40, / as %2F, ? as %3F, & as %26 and % as %25";
 
 /// Whether an index is named by a database's address, and not by a folder.
@@ -88,7 +87,7 @@ impl Address {
             return Err(malformed("has a port that is not a number"));
         }
         let host =
-            address.get("host").or(address.get("hostaddr")).unwrap_or(USUAL_HOSTS).to_owned();
+            address.get("host").or(address.get("hostaddr")).unwrap_or(usual_host()).to_owned();
         address.set("host", &host);
         if address.get("password").is_none() {
             address.set("password", &address.password_from_file().unwrap_or_default());
@@ -164,6 +163,12 @@ impl Address {
             .find(fits)
             .map(|mut it| it.swap_remove(4))
     }
+}
+
+/// Where Linux distributions have the server's socket, or else PostgreSQL's own default.
+fn usual_host() -> &'static str {
+    let sockets = ["/var/run/postgresql", "/tmp"].into_iter();
+    sockets.filter(|_| cfg!(unix)).find(|it| Path::new(it).is_dir()).unwrap_or("localhost")
 }
 
 fn host_and_port(text: &str) -> (&str, &str) {

@@ -27,7 +27,6 @@ pub struct Listed {
     pub member: Member,
     pub id: Option<i64>,
     checksum: String,
-    is_sample: bool,
 }
 
 pub fn bits(signature: &Signature) -> Bit {
@@ -40,10 +39,11 @@ pub fn halves(vector: &Vector) -> HalfVector {
 }
 
 /// In the order of the entries' hashes.
-pub fn list(sql: &mut Transaction) -> Outcome<Vec<Listed>> {
+pub fn list(sql: &mut Transaction, with_samples: bool) -> Outcome<Vec<Listed>> {
     let all = "SELECT sha256, path, coalesce(encoder, ''), is_source, coalesce(functions, 0),
-            id, coalesce(checksum, ''), named_functions = 0
-        FROM entries LEFT JOIN descriptions ON entry = sha256 ORDER BY sha256";
+            id, coalesce(checksum, '')
+        FROM entries LEFT JOIN descriptions ON entry = sha256
+        WHERE $1 OR named_functions > 0 ORDER BY sha256";
     let listed = |row: postgres::Row| Listed {
         member: Member {
             sha256: row.get(0),
@@ -54,9 +54,8 @@ pub fn list(sql: &mut Transaction) -> Outcome<Vec<Listed>> {
         },
         id: row.get(5),
         checksum: row.get(6),
-        is_sample: row.get(7),
     };
-    Ok(sql.query(all, &[])?.into_iter().map(listed).collect())
+    Ok(sql.query(all, &[&with_samples])?.into_iter().map(listed).collect())
 }
 
 /// The descriptions that `model` made, and the hashes of the entries that have none.
@@ -139,8 +138,7 @@ impl Team {
     ) -> Result<Vec<Reference>> {
         let cache = Cache::new(&self.identity, "references");
         let (files, stale) = self.session.read(|sql| {
-            let mut listed = list(sql)?;
-            listed.retain(|it| !it.is_sample);
+            let listed = list(sql, false)?;
             cache.retain(listed.iter().map(|it| &*it.checksum));
             let (current, stale) = survey(listed, model);
             let (mut files, mut missing) = (Vec::new(), Vec::new());

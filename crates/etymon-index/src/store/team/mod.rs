@@ -198,7 +198,8 @@ impl Store for Team {
         model: &dyn Describer,
         progress: &dyn Progress,
     ) -> Result<()> {
-        let (current, stale) = descriptions::survey(self.session.read(descriptions::list)?, model);
+        let listed = self.session.read(|sql| descriptions::list(sql, true))?;
+        let (current, stale) = descriptions::survey(listed, model);
         self.describe_afresh(&stale, model, progress, |_, rows| rows)?
             .into_iter()
             .for_each(|rows| shelf.add(rows));

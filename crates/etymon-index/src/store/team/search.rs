@@ -87,6 +87,8 @@ impl Served {
         let settings = format!(
             "SET LOCAL enable_seqscan = off;
             SET LOCAL hnsw.iterative_scan = relaxed_order;
+            SET LOCAL hnsw.max_scan_tuples = 200000;
+            SET LOCAL hnsw.scan_mem_multiplier = 16;
             SET LOCAL hnsw.ef_search = {}",
             breadth.clamp(1, 1000)
         );

@@ -21,6 +21,8 @@ const CONNECTIONS: usize = 4;
 /// Each pause is twice the last. Together they are 25 seconds, in which a server can restart.
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const RETRIES: u32 = 8;
+/// For a server that is not known to be up, so that a wrong address or a long batch fails quickly.
+const FEW_RETRIES: u32 = 2;
 
 /// Begins every transaction. A writer that has vanished must not keep its locks, and pgvector may
 /// be in any schema.
@@ -38,8 +40,7 @@ pub struct Session {
     config: Config,
     tls: Tls,
     clients: [Mutex<Option<Client>>; CONNECTIONS],
-    /// Whether the server has answered, and has not been given up since. Only then is one that
-    /// cannot be reached waited for, so that a wrong address or a long batch fails quickly.
+    /// Whether the server has answered, and has not been given up since.
     is_up: AtomicBool,
 }
 
@@ -52,6 +53,8 @@ struct Failure {
 enum Kind {
     /// The connection dropped, or the server asks to try again.
     Passing,
+    /// It has no room for another connection.
+    Full,
     Unreachable,
     /// It may go better with TLS, or without.
     Negotiation,
@@ -64,9 +67,8 @@ impl From<postgres::Error> for Failure {
         let io = error.source().and_then(|it| it.downcast_ref()).map(io::Error::kind);
         let kind = match (error.code().map(SqlState::code), io) {
             _ if error.is_closed() => Kind::Passing,
-            (Some("25P03" | "40001" | "40P01" | "53300" | "57P01" | "57P02" | "57P03"), _) => {
-                Kind::Passing
-            }
+            (Some("25P03" | "40001" | "40P01" | "57P01" | "57P02" | "57P03"), _) => Kind::Passing,
+            (Some("53300"), _) => Kind::Full,
             (Some(code), _) if code.starts_with("08") => Kind::Passing,
             (Some("28000"), _) | (_, Some(ErrorKind::InvalidData)) => Kind::Negotiation,
             (_, Some(BrokenPipe | ConnectionAborted | ConnectionReset | UnexpectedEof)) => {
@@ -150,10 +152,14 @@ impl Session {
                 Ok(result) => return Ok(result),
                 Err(failure) => failure,
             };
-            let passes =
-                kind == Kind::Passing || kind == Kind::Unreachable && self.is_up.load(Relaxed);
-            if !passes || retries == RETRIES {
-                self.is_up.fetch_and(!passes, Relaxed);
+            let allowed = match kind {
+                Kind::Passing | Kind::Unreachable if self.is_up.load(Relaxed) => RETRIES,
+                Kind::Passing => FEW_RETRIES,
+                Kind::Full => RETRIES,
+                _ => 0,
+            };
+            if retries >= allowed {
+                self.is_up.fetch_and(allowed == 0, Relaxed);
                 return Err(failure(&self.name, &cause));
             }
             thread::sleep(FIRST_PAUSE * (1 << retries));

@@ -9,7 +9,7 @@ mod source;
 
 use std::ops::RangeInclusive;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use etymon::limits::assistant::PAGE_ITEMS;
 use etymon::{About, Address, Target};
 use rmcp::handler::server::common::schema_for_type;
@@ -50,6 +50,28 @@ pub fn all() -> Vec<Offered> {
     ]
 }
 
+impl Offered {
+    /// Says which argument is unknown or of the wrong type, which serde would not.
+    pub fn check(&self, arguments: &JsonObject) -> Result<()> {
+        let known = self.tool.input_schema["properties"].as_object().expect("a tool has arguments");
+        for (name, value) in arguments {
+            let names = || Vec::from_iter(known.keys().cloned()).join(", ");
+            let kind = &known
+                .get(name)
+                .with_context(|| format!("`{name}` is none of {}", names()))?["type"];
+            let fits = match kind.as_str() {
+                Some("array") => value.is_array(),
+                Some("boolean") => value.is_boolean(),
+                Some("integer") => value.is_u64(),
+                Some("number") => value.is_number(),
+                _ => value.is_string(),
+            };
+            ensure!(fits, "`{name}` must be of the type {kind}");
+        }
+        Ok(())
+    }
+}
+
 fn offer<T: Tool>(name: &'static str) -> Offered {
     let mut schema = JsonObject::clone(&schema_for_type::<T>());
     schema.remove("title");
@@ -57,6 +79,15 @@ fn offer<T: Tool>(name: &'static str) -> Offered {
     let description = description.as_str().unwrap_or_default().replace('\n', " ");
     schema.insert("additionalProperties".into(), false.into());
     let properties = schema.entry("properties").or_insert(json!({}));
+    // An argument may be left out. Some assistants refuse a schema that says so with null.
+    for property in properties.as_object_mut().into_iter().flat_map(JsonObject::values_mut) {
+        if let Some(kind) = property["type"].get(0).cloned() {
+            property["type"] = kind;
+        }
+        if let Some(Value::Array(choices)) = property.get_mut("enum") {
+            choices.retain(|choice| !choice.is_null());
+        }
+    }
     properties["cursor"] = json!({
         "type": "string",
         "description": "The `next_cursor` of the last page. Keep the other arguments as they were.",
