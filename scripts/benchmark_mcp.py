@@ -3,7 +3,8 @@
 
 Usage: benchmark_mcp.py OLD NEW SOURCE_FOLDER PYC_FOLDER [RUNS], with two builds of a large program.
 Each call goes to a new server through the official client, and fetches every page. CPU time is
-all of the server's, from its start to its exit. The least of the runs counts.
+all of the server's, from its start to its exit, but leaves out its Python interpreters: judge
+`decompile` by wall time. The least of the runs counts.
 """
 
 import asyncio
@@ -53,7 +54,7 @@ def main(output: str) -> None:
         ({"path": new}, ["identify", new]),
         ({"old": old, "new": new}, ["diff", old, new]),
         ({"paths": [source]}, ["scan", source]),
-        ({"path": bytecode}, ["decompile", bytecode, "-o", output]),
+        ({"path": bytecode}, ["decompile", bytecode, "-o", output, "--force"]),
     ]
     for arguments, words in jobs:
         rows = [

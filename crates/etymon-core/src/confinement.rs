@@ -4,6 +4,7 @@
 //! folder, a header, a debug file.
 
 use std::fs::File;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -28,20 +29,50 @@ pub fn is_confined() -> bool {
 
 /// Refuses a path that leads outside, once its links are followed.
 pub fn may_read(path: &Path) -> Result<()> {
+    admit(path, || real::of_path(path))
+}
+
+/// A link may have changed between the check and the open.
+pub(crate) fn may_have_opened(file: File, path: &Path) -> Result<File> {
+    admit(path, || real::of_file(&file, path)).map(|()| file)
+}
+
+fn admit(path: &Path, real: impl FnOnce() -> io::Result<PathBuf>) -> Result<()> {
     let is_inside = |folders: &Vec<PathBuf>| {
-        path.canonicalize().is_ok_and(|real| folders.iter().any(|it| real.starts_with(it)))
+        real().is_ok_and(|real| folders.iter().any(|folder| real.starts_with(folder)))
     };
     FOLDERS.get().is_none_or(is_inside).then_some(()).ok_or(OUTSIDE).about(path)
 }
 
-/// A link may have changed between the check and the open. Linux tells what was really opened.
-pub(crate) fn may_have_opened(file: File, path: &Path) -> Result<File> {
-    #[cfg(target_os = "linux")]
-    if is_confined() {
-        let opened = format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&file));
-        may_read(opened.as_ref()).map_err(|_| Error::new(path, OUTSIDE))?;
+/// Linux tells where an open file is in one call. `canonicalize` takes one for each folder.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod real {
+    use std::os::fd::AsRawFd;
+    use std::os::unix::fs::OpenOptionsExt;
+
+    use super::{File, Path, PathBuf, io};
+
+    /// Finds the file without opening it for reading.
+    const O_PATH: i32 = 0o10_000_000;
+
+    pub fn of_path(path: &Path) -> io::Result<PathBuf> {
+        of_file(&File::options().read(true).custom_flags(O_PATH).open(path)?, path)
     }
-    Ok(file)
+
+    pub fn of_file(file: &File, _: &Path) -> io::Result<PathBuf> {
+        std::fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))
+    }
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+mod real {
+    pub use std::fs::canonicalize as of_path;
+
+    use super::{File, Path, PathBuf, io};
+
+    pub fn of_file(_: &File, path: &Path) -> io::Result<PathBuf> {
+        of_path(path)
+    }
 }
 
 pub fn may_write(path: &Path) -> Result<()> {
