@@ -31,6 +31,7 @@ enum Action {
         after_help = "Example:\n  etymon index add my-index libfoo.a --library foo --library-version 1.2"
     )]
     Add {
+        /// A folder, or a team's postgres:// address
         #[arg(value_name = "DIR")]
         folder: PathBuf,
         /// Executables, shared libraries, object files, static archives, C or C++ source, record files of
@@ -62,12 +63,14 @@ enum Action {
     /// List the references
     #[command(after_help = "Example:\n  etymon index list my-index")]
     List {
+        /// A folder, or a team's postgres:// address
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
     /// Remove references
     #[command(after_help = "Example:\n  etymon index remove my-index foo")]
     Remove {
+        /// A folder, or a team's postgres:// address
         #[arg(value_name = "DIR")]
         folder: PathBuf,
         /// A library, a path or a hash, as `list` shows them
