@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, overload
 
 from etymon import _native
-from etymon._types import Address, Arch, Language, OnError, Path, Paths, Texts
+from etymon._types import Address, Arch, Engine, Language, OnError, Path, Paths, Texts
 
 if TYPE_CHECKING:
     from etymon import documents
@@ -84,6 +84,10 @@ def decompile(
     verify: bool = True,
     pythons: Paths = (),
     disassemble: bool = False,
+    engine: Engine = "auto",
+    clean: bool = False,
+    model: Path | None = None,
+    adapter: Path | None = None,
     on_error: OnError | None = None,
     threads: int | None = None,
 ) -> list[documents.Module]:

@@ -12,6 +12,7 @@ Texts = str | Iterable[str]
 # A number, or its hexadecimal text.
 Address = int | str
 Arch = Literal["x86_64", "aarch64", "x86", "arm"]
+Engine = Literal["auto", "rules", "neural"]
 Language = Literal["c", "cpp", "java", "python"]
 Unit = Literal["function", "file"]
 # Is told of each input of a batch that failed.

@@ -73,11 +73,13 @@ class Function(TypedDict):
 class Witness(TypedDict):
     relation: str
     name: str
+    function: NotRequired[int]
     agrees: bool
 
 
 class Rival(TypedDict):
     name: str
+    demangled: NotRequired[str]
     library: str
     confidence: float
     similarity: float
@@ -170,7 +172,8 @@ class Diff(TypedDict):
 class RecoveredFunction(TypedDict):
     qualname: str
     verdict: Verdict
-    engine: str
+    engine: Literal["rules", "neural"]
+    cleaned: NotRequired[bool]
     reason: NotRequired[str]
 
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use etymon::decompile::{Decompiler, Finding, OutputFolder};
+use etymon::decompile::{Decompiler, Engine, Finding, Method, OutputFolder};
 use etymon::fill::{Case, DEFAULT_SAMPLING, Filler, Hole, Sampling};
 use etymon::{About, Error, Progress, known};
 use pyo3::prelude::*;
@@ -27,10 +27,17 @@ pub fn diff(arguments: Arguments) -> PyResult<Document> {
 pub fn decompile(arguments: Arguments) -> PyResult<Document> {
     let paths: Vec<PathBuf> = arguments.list("paths")?;
     let (output, force): (Option<PathBuf>, _) = (arguments.get("output")?, arguments.get("force")?);
+    let engines = [("auto", Engine::Auto), ("rules", Engine::Rules), ("neural", Engine::Neural)];
     let options = etymon::decompile::Options {
         no_verify: !arguments.get::<bool>("verify")?,
         pythons: arguments.list("pythons")?,
         disassemble: arguments.get("disassemble")?,
+        method: Method {
+            engine: arguments.choice("engine", &engines)?.unwrap_or_default(),
+            clean: arguments.get("clean")?,
+            model: arguments.get("model")?,
+            adapter: arguments.get("adapter")?,
+        },
     };
     run(&arguments, move |log| {
         let decompiler = Decompiler::new(&options)?;

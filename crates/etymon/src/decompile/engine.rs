@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use etymon_compile::python::Compiler;
 use etymon_pyc::translation::{Arena, Draft, Mode};
 use etymon_pyc::{Code, CodeId, dead};
-use serde::Deserialize;
 
 use super::Verdict;
 use super::model::Model;
@@ -14,8 +13,7 @@ use super::neural::Author;
 use super::verify::{Recovery, Task};
 use crate::Result;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Engine {
     /// The rules, and the model for a function that they get wrong, if its answer verifies.
     #[default]

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use etymon_compile::python::Compiler;
+use etymon_core::interrupt::checkpoint;
 use etymon_pyc::translation::{Answer, Arena, Body, Draft, Mode, Piece};
 use etymon_pyc::{Code, CodeId, Version, dead, marshal};
 
@@ -131,6 +132,7 @@ impl<'a> Author<'a> {
     /// Answers for every statement of the other functions. Each round asks for smaller pieces.
     pub fn write_statements(&mut self, module: &Code) {
         loop {
+            checkpoint();
             let arena = Arena::new();
             let pieces = self.draft.questions(&arena, module);
             if pieces.is_empty() {
