@@ -13,6 +13,7 @@ mod fused;
 pub mod holes;
 mod layers;
 pub mod listings;
+mod optimiser;
 pub mod pca;
 pub mod plain;
 mod precision;

@@ -1,10 +1,10 @@
-//! The one training loop: AdamW on a cosine schedule, with gradient accumulation, mixed precision,
+//! The one training loop: AdamW or Muon on a cosine schedule, with gradient accumulation, mixed precision,
 //! validation, early stopping, checkpoints and resume.
 
 use std::path::{Path, PathBuf};
 
 use burn::module::AutodiffModule;
-use burn::optim::{AdamWConfig, GradientsAccumulator, GradientsParams, Optimizer};
+use burn::optim::{GradientsAccumulator, GradientsParams, Optimizer};
 use burn::prelude::*;
 use burn::record::{BinBytesRecorder, FullPrecisionSettings, Record, Recorder};
 use burn::tensor::backend::AutodiffBackend;
@@ -17,6 +17,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Precision;
+use crate::optimiser::{Group, Optimiser};
 
 const CHECKPOINT: Format = Format { kind: "checkpoint", version: 1 };
 /// The share of the steps over which the learning rate rises.
@@ -34,6 +35,9 @@ pub struct Schedule {
     #[serde(default)]
     pub precision: Precision,
     pub learning_rate: f64,
+    /// If given, Muon trains the hidden matrices at this rate, which is on the scale of AdamW's, and
+    /// only they decay.
+    pub muon_rate: Option<f64>,
     pub weight_decay: f32,
     /// Steps between validations. Each also writes a checkpoint.
     pub validate_every: u32,
@@ -59,6 +63,10 @@ pub trait Task<B: AutodiffBackend>: Sync {
 
     /// Tells this task's data and model from another's, so that no other checkpoint is resumed.
     fn fingerprint(&self) -> String;
+    /// Of the parameter with this path in the model, and this shape.
+    fn group(&self, path: &[String], shape: &[usize]) -> Group {
+        Group::usual(path, shape)
+    }
     fn batch(&self, size: usize, rng: &mut Rng) -> Self::Batch;
     fn loss(&self, model: &Self::Model, batch: Self::Batch) -> Tensor<B, 1>;
     /// Higher is better.
@@ -83,14 +91,13 @@ impl Schedule {
 
     /// Settings at their defaults are left out, so that checkpoints from before them still resume.
     fn identity(&self) -> String {
-        format!("{self:?}").replace(" accumulate: None,", "").replace(" precision: Full,", "")
+        let defaults = [" accumulate: None,", " precision: Full,", " muon_rate: None,"];
+        defaults.iter().fold(format!("{self:?}"), |identity, default| identity.replace(default, ""))
     }
 
-    fn rate_at(&self, step: u32) -> f64 {
+    fn rate_at(&self, step: u32, peak: f64) -> f64 {
         let done = (f64::from(step) + 1.0) / f64::from(self.steps);
-        self.learning_rate
-            * (done / WARM_UP).min(1.0)
-            * (0.505 + 0.495 * (done * std::f64::consts::PI).cos())
+        peak * (done / WARM_UP).min(1.0) * (0.505 + 0.495 * (done * std::f64::consts::PI).cos())
     }
 }
 
@@ -107,20 +114,20 @@ pub fn train<B: AutodiffBackend, T: Task<B>>(
             "`steps`, `batch` and `validate_every` must be at least 1",
         ));
     }
-    let mut optimiser = AdamWConfig::new()
-        .with_epsilon(1e-8)
-        .with_weight_decay(schedule.weight_decay)
-        .init::<B, T::Model>();
+    let mut optimiser = Optimiser::<B, T::Model>::new(schedule);
     let identity = format!("{}, seed {}, {}", schedule.identity(), run.seed, task.fingerprint());
     let mut position = Position { identity, ..Position::default() };
     let mut best = model.clone();
     if let Some(path) = run.checkpoint.as_ref().filter(|path| path.exists()) {
         let records;
         (position, records) = read_checkpoint(path, &position.identity)?;
-        let [current, earlier, moments] = records;
+        let [current, earlier, moments, momenta] = records;
         model = model.load_record(decode(current).about(path)?);
         best = best.load_record(decode(earlier).about(path)?);
-        optimiser = optimiser.load_record(decode(moments).about(path)?);
+        optimiser.adam = optimiser.adam.load_record(decode(moments).about(path)?);
+        if schedule.muon_rate.is_some() {
+            optimiser.muon = optimiser.muon.load_record(decode(momenta).about(path)?);
+        }
         run.progress.note(&format!("resuming at step {}", position.step));
         position.history.iter().for_each(|measurement| run.progress.measured(measurement));
     }
@@ -154,7 +161,13 @@ pub fn train<B: AutodiffBackend, T: Task<B>>(
                 gradients.accumulate(&model, GradientsParams::from_grads(share.backward(), &model));
                 losses.push(loss.inner());
             }
-            model = optimiser.step(schedule.rate_at(position.step), model, gradients.grads());
+            let now = &|peak| schedule.rate_at(position.step, peak);
+            model = optimiser.step(
+                model,
+                gradients.grads(),
+                &|path, shape| task.group(path, shape),
+                now,
+            );
             position.step += 1;
             run.progress.advance(1);
         }
@@ -188,7 +201,8 @@ pub fn train<B: AutodiffBackend, T: Task<B>>(
             let records = [
                 encode(model.clone().into_record()),
                 encode(best.clone().into_record()),
-                encode(optimiser.to_record()),
+                encode(optimiser.adam.to_record()),
+                encode(optimiser.muon.to_record()),
             ];
             let arrays: Vec<_> =
                 RECORDS.iter().zip(&records).map(|(name, bytes)| Array::of(name, bytes)).collect();
@@ -198,9 +212,9 @@ pub fn train<B: AutodiffBackend, T: Task<B>>(
     Ok((best, position.best_score.unwrap_or_default()))
 }
 
-const RECORDS: [&str; 3] = ["model", "best", "optimiser"];
+const RECORDS: [&str; 4] = ["model", "best", "optimiser", "muon"];
 
-fn read_checkpoint(path: &Path, identity: &str) -> Result<(Position, [Vec<u8>; 3])> {
+fn read_checkpoint(path: &Path, identity: &str) -> Result<(Position, [Vec<u8>; 4])> {
     let bytes = files::read(path, CHECKPOINT_BYTES)?;
     let file = CHECKPOINT.read(&bytes).about(path)?;
     let position: Position = file.header().about(path)?;
@@ -210,9 +224,10 @@ fn read_checkpoint(path: &Path, identity: &str) -> Result<(Position, [Vec<u8>; 3
             "is from a run with another recipe, seed or corpus; delete it to start afresh",
         ));
     }
-    let [model, best, optimiser] =
+    let [model, best, optimiser, muon] =
         RECORDS.map(|name| file.array::<u8>(name).map(Vec::from).about(path));
-    Ok((position, [model?, best?, optimiser?]))
+    // Checkpoints from before Muon have no record of it.
+    Ok((position, [model?, best?, optimiser?, muon.unwrap_or_default()]))
 }
 
 fn encode<B: Backend>(record: impl Record<B>) -> Vec<u8> {
@@ -237,6 +252,7 @@ mod tests {
             accumulate: None,
             precision: Precision::Full,
             learning_rate: 0.5,
+            muon_rate: None,
             weight_decay: 0.0,
             validate_every: 3,
             patience: None,
