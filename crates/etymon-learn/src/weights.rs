@@ -59,7 +59,7 @@ pub fn load<B: Backend, M: Module<B>>(model: M, file: &Container) -> Result<M, S
 }
 
 /// Calls `visit` with each parameter's name, shape and values, and sets those that it returns.
-fn each_parameter<B: Backend, M: Module<B>>(
+pub fn each_parameter<B: Backend, M: Module<B>>(
     model: M,
     visit: impl FnMut(String, Vec<usize>, &dyn Fn() -> Vec<f32>) -> Option<Vec<f32>>,
 ) -> M {

@@ -2,33 +2,28 @@
 //! noised while the context stays clean. A Diffusion Transformer guesses the clean vectors, and
 //! rounds each slot to tokens.
 
-use std::marker::PhantomData;
-
 use burn::module::Param;
 use burn::nn::Linear;
 use burn::prelude::*;
 use burn::tensor::activation::silu;
 use burn::tensor::backend::AutodiffBackend;
-use etymon_core::container::Format;
-use etymon_core::{About, Result};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::input::Table;
+use super::model::{Learner, Tokens};
 pub use super::noise::{Sampler, TIMESTEPS};
 pub use super::sampling::{Guess, Sampling};
-use super::{
-    Architecture, Bags, Choices, Course, Header, Language, Learner, Stack, Training, noise,
-};
-use crate::device::{Cpu, Job};
+use super::{Architecture, Bags, Choices, Kind, Language, Model, Stack, noise};
+use crate::device::Cpu;
 use crate::layers::{matrix, random, unit_rows};
 use crate::precision::project;
 use crate::sparse::{Pattern, Sparse};
-use crate::training::{self, Run, Schedule};
 use crate::transformer::{AdaptiveBlock, Modulation, affine, projection};
-use crate::weights::Weights;
 
-pub const KIND: &str = "diffusion";
+pub type Diffusion = Model<Sizes>;
+pub static DIFFUSION: Kind<Sizes> = Kind::FUNCTIONS;
+
 /// The length of every token's clean vector, against noise of variance 1. Being fixed, it cannot
 /// shrink to make denoising easy; being short, it leaves the tokens in doubt for most timesteps.
 const TOKEN_LENGTH: f32 = 2.0;
@@ -74,7 +69,10 @@ pub struct Lesson {
 }
 
 impl Architecture for Sizes {
-    const FORMAT: Format = Format { kind: KIND, version: 1 };
+    const KIND: &str = "diffusion";
+    type Lesson = Lesson;
+    type Network = Network<Cpu>;
+    type Trainee<B: AutodiffBackend<InnerBackend: Sparse> + Sparse> = Network<B>;
 
     fn stack(&self) -> &Stack {
         &self.denoiser
@@ -98,7 +96,7 @@ impl Architecture for Sizes {
 }
 
 #[derive(Module, Debug)]
-pub(super) struct Network<B: Backend> {
+pub struct Network<B: Backend> {
     parts: Table<B>,
     facts: Table<B>,
     places: Param<Tensor<B, 2>>,
@@ -113,38 +111,13 @@ pub(super) struct Network<B: Backend> {
 }
 
 impl<B: Sparse> Network<B> {
-    fn new(sizes: &Sizes, language: &Language, seed: u64) -> Self {
-        let Sizes { denoiser: stack @ Stack { width, .. }, latent, answer, .. } = *sizes;
-        let (parts, rng) = (language.part_count(), &mut Rng::with_seed(seed));
-        Self {
-            parts: Table::new([parts, width], 0.3, rng),
-            facts: Table::new([language.facts, width], 0.05, rng),
-            places: random([sizes.length(), width], 0.5, rng),
-            latents: Table::new([parts, latent], 1.0, rng),
-            from_latent: projection([latent, width], 0.5, rng),
-            time: [(); 2].map(|()| affine([width, width], 1.0, rng)),
-            blocks: (0..stack.layers)
-                .map(|_| AdaptiveBlock::new(&stack, sizes.length(), rng))
-                .collect(),
-            last: Modulation::new(width, 2, rng),
-            to_latent: affine([width, latent], 0.0, rng),
-            query: affine([width, language.fields * answer], 0.3, rng),
-            answers: Table::new([parts, answer], 0.1, rng),
-        }
-    }
-
     /// A clean vector for each token.
-    pub fn latents(&self, language: &Language) -> Tensor<B, 2> {
+    pub(super) fn latents(&self, language: &Language) -> Tensor<B, 2> {
         unit_rows(language.tokens(&self.latents)) * TOKEN_LENGTH
     }
 
-    /// The vectors of the tokens, as input and as answers.
-    fn tokens(&self, language: &Language) -> [Tensor<B, 2>; 2] {
-        [&self.parts, &self.answers].map(|table| language.tokens(table))
-    }
-
     /// All that does not change from one timestep to the next, with a row for each position.
-    pub fn embed(&self, tokens: Tensor<B, 2>, scenes: &Scenes) -> Tensor<B, 2> {
+    pub(super) fn embed(&self, tokens: Tensor<B, 2>, scenes: &Scenes) -> Tensor<B, 2> {
         let ([length, _], rows) = (self.places.dims(), 0..scenes.positions.count());
         scenes.positions.sums(tokens)
             + Pattern::picking(rows.clone().map(|row| row % length)).times(self.places.val())
@@ -163,7 +136,7 @@ impl<B: Sparse> Network<B> {
     }
 
     /// For each slot, the guess at its clean vector, and side by side the queries of its fields.
-    pub fn denoise(
+    pub(super) fn denoise(
         &self,
         embedded: Tensor<B, 2>,
         noisy: Tensor<B, 2>,
@@ -184,8 +157,30 @@ impl<B: Sparse> Network<B> {
     }
 }
 
-impl<B: Sparse> Learner<B> for Network<B> {
-    type Lesson = Lesson;
+impl<B: Sparse> Learner<B, Sizes> for Network<B> {
+    fn new(sizes: &Sizes, language: &Language, seed: u64) -> Self {
+        let Sizes { denoiser: stack @ Stack { width, .. }, latent, answer, .. } = *sizes;
+        let (parts, rng) = (language.part_count(), &mut Rng::with_seed(seed));
+        Self {
+            parts: Table::new([parts, width], 0.3, rng),
+            facts: Table::new([language.facts, width], 0.05, rng),
+            places: random([sizes.length(), width], 0.5, rng),
+            latents: Table::new([parts, latent], 1.0, rng),
+            from_latent: projection([latent, width], 0.5, rng),
+            time: [(); 2].map(|()| affine([width, width], 1.0, rng)),
+            blocks: (0..stack.layers)
+                .map(|_| AdaptiveBlock::new(&stack, sizes.length(), rng))
+                .collect(),
+            last: Modulation::new(width, 2, rng),
+            to_latent: affine([width, latent], 0.0, rng),
+            query: affine([width, language.fields * answer], 0.3, rng),
+            answers: Table::new([parts, answer], 0.1, rng),
+        }
+    }
+
+    fn tokens(&self, language: &Language) -> Tokens<B> {
+        [&self.parts, &self.answers].map(|table| language.tokens(table))
+    }
 
     /// The denoising error plus the rounding's cross-entropy.
     fn loss(&self, language: &Language, lesson: &Lesson) -> Tensor<B, 1> {
@@ -210,66 +205,10 @@ impl<B: Sparse> Learner<B> for Network<B> {
     }
 }
 
-pub struct Diffusion {
-    pub header: Header<Sizes>,
-    pub(super) network: Network<Cpu>,
-    pub(super) tokens: [Tensor<Cpu, 2>; 2],
-}
-
 impl Diffusion {
-    fn new(header: Header<Sizes>, network: Network<Cpu>) -> Self {
-        Self { tokens: network.tokens(&header.language), header, network }
-    }
-
-    /// Reads a model file. An error is the cause alone.
-    pub fn read(bytes: &[u8]) -> Result<Self, String> {
-        let new = |header: &Header<Sizes>| Network::new(&header.sizes, &header.language, 0);
-        super::read(bytes, new).map(|(header, network)| Self::new(header, network))
-    }
-
-    pub fn write(&self) -> Vec<u8> {
-        super::write(&self.header, &self.network)
-    }
-
-    /// How many a model of these sizes has, or why there can be none.
-    pub fn parameters(sizes: &Sizes, language: &Language) -> Result<usize, String> {
-        super::check(sizes, language)
-    }
-
-    pub fn train(
-        sizes: Sizes,
-        course: &Course<Lesson>,
-        schedule: &Schedule,
-        run: &Run,
-    ) -> Result<Self> {
-        let parameters = super::check(&sizes, &course.language).about("the recipe")?;
-        let fresh = Network::<Cpu>::new(&sizes, &course.language, 0);
-        assert_eq!(fresh.num_params(), parameters, "the count is what bounds a model file");
-        let network = run.device.run(Trainer { sizes, course, schedule, run })?.applied_to(fresh);
-        Ok(Self::new(Header::new(sizes, course), network))
-    }
-
     /// The mean cosine between the clean vectors of two tokens. It is 1 if they have collapsed.
     pub fn collapse(&self) -> f32 {
         let mean = self.network.latents(&self.header.language).mean_dim(0) / TOKEN_LENGTH;
         mean.square().sum().into_scalar()
-    }
-}
-
-struct Trainer<'a> {
-    sizes: Sizes,
-    course: &'a Course<'a, Lesson>,
-    schedule: &'a Schedule,
-    run: &'a Run<'a>,
-}
-
-impl Job for Trainer<'_> {
-    type Output = Weights;
-
-    fn run<B: AutodiffBackend<InnerBackend: Sparse> + Sparse>(self) -> Result<Weights> {
-        let Self { sizes, course, schedule, run } = self;
-        let task = Training { course, sizes: format!("{sizes:?}"), model: PhantomData };
-        let network = Network::<B>::new(&sizes, &course.language, run.seed);
-        Ok(Weights::of(&training::train::<B, _>(&task, network, schedule, run)?.0))
     }
 }

@@ -1,29 +1,25 @@
 //! The masked model. An encoder reads a window in which each hole is one masked position, however
 //! many tokens it hides. A small decoder then chooses those tokens, one at a time.
 
-use std::marker::PhantomData;
-
 use burn::nn::Linear;
 use burn::prelude::*;
 use burn::tensor::activation::relu;
 use burn::tensor::backend::AutodiffBackend;
-use etymon_core::container::Format;
-use etymon_core::{About, Result};
 use fastrand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::input::Table;
-use super::{Architecture, Bags, Choices, Course, Header, Language, Learner, Stack, Training};
-use crate::device::{Cpu, Job};
+use super::model::{Learner, Tokens};
+use super::{Architecture, Bags, Choices, Kind, Language, Model, Stack};
+use crate::device::Cpu;
 use crate::fused::Function;
 use crate::layers::values;
 use crate::precision::project;
 use crate::sparse::{Pattern, Sparse};
-use crate::training::{self, Run, Schedule};
 use crate::transformer::{Block, Residual, affine, normalised, projection};
-use crate::weights::Weights;
 
-pub const KIND: &str = "masked";
+pub type Masked = Model<Sizes>;
+pub static MASKED: Kind<Sizes> = Kind::FUNCTIONS;
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -70,7 +66,10 @@ pub struct Lesson {
 }
 
 impl Architecture for Sizes {
-    const FORMAT: Format = Format { kind: KIND, version: 1 };
+    const KIND: &str = "masked";
+    type Lesson = Lesson;
+    type Network = Network<Cpu>;
+    type Trainee<B: AutodiffBackend<InnerBackend: Sparse> + Sparse> = Network<B>;
 
     fn stack(&self) -> &Stack {
         &self.encoder
@@ -100,7 +99,7 @@ impl Architecture for Sizes {
 }
 
 #[derive(Module, Debug)]
-struct Network<B: Backend> {
+pub struct Network<B: Backend> {
     parts: Table<B>,
     blocks: Vec<Block<B>>,
     facts: Table<B>,
@@ -119,10 +118,7 @@ struct Network<B: Backend> {
     clue_query: Linear<B>,
 }
 
-/// The vectors of the tokens, as input and as answers.
-type Tokens<B> = [Tensor<B, 2>; 2];
-
-impl<B: Sparse> Network<B> {
+impl<B: Sparse> Learner<B, Sizes> for Network<B> {
     fn new(sizes: &Sizes, language: &Language, seed: u64) -> Self {
         let Sizes { encoder, facts, joint, decoder, answer, clues, .. } = *sizes;
         let (width, parts, rng) = (encoder.width, language.part_count(), &mut Rng::with_seed(seed));
@@ -153,6 +149,14 @@ impl<B: Sparse> Network<B> {
         [&self.parts, &self.answers].map(|table| language.tokens(table))
     }
 
+    fn loss(&self, language: &Language, Lesson { windows, questions }: &Lesson) -> Tensor<B, 1> {
+        let tokens = self.tokens(language);
+        let encoded = self.encode(&tokens, windows);
+        questions.choices.cross_entropy(self.logits(tokens, encoded, questions))
+    }
+}
+
+impl<B: Sparse> Network<B> {
     fn encode(&self, [tokens, _]: &Tokens<B>, windows: &Bags) -> Tensor<B, 2> {
         self.blocks.iter().fold(windows.sums(tokens.clone()), |rows, block| block.forward(rows))
     }
@@ -193,58 +197,10 @@ impl<B: Sparse> Network<B> {
     }
 }
 
-impl<B: Sparse> Learner<B> for Network<B> {
-    type Lesson = Lesson;
-
-    fn loss(&self, language: &Language, Lesson { windows, questions }: &Lesson) -> Tensor<B, 1> {
-        let tokens = self.tokens(language);
-        let encoded = self.encode(&tokens, windows);
-        questions.choices.cross_entropy(self.logits(tokens, encoded, questions))
-    }
-}
-
-pub struct Masked {
-    pub header: Header<Sizes>,
-    network: Network<Cpu>,
-    tokens: Tokens<Cpu>,
-}
-
 /// What the encoder made of some windows.
 pub struct Encoded(Tensor<Cpu, 2>);
 
 impl Masked {
-    fn new(header: Header<Sizes>, network: Network<Cpu>) -> Self {
-        Self { tokens: network.tokens(&header.language), header, network }
-    }
-
-    /// Reads a model file. An error is the cause alone.
-    pub fn read(bytes: &[u8]) -> Result<Self, String> {
-        let new = |header: &Header<Sizes>| Network::new(&header.sizes, &header.language, 0);
-        super::read(bytes, new).map(|(header, network)| Self::new(header, network))
-    }
-
-    pub fn write(&self) -> Vec<u8> {
-        super::write(&self.header, &self.network)
-    }
-
-    /// How many a model of these sizes has, or why there can be none.
-    pub fn parameters(sizes: &Sizes, language: &Language) -> Result<usize, String> {
-        super::check(sizes, language)
-    }
-
-    pub fn train(
-        sizes: Sizes,
-        course: &Course<Lesson>,
-        schedule: &Schedule,
-        run: &Run,
-    ) -> Result<Self> {
-        let parameters = super::check(&sizes, &course.language).about("the recipe")?;
-        let fresh = Network::<Cpu>::new(&sizes, &course.language, 0);
-        assert_eq!(fresh.num_params(), parameters, "the count is what bounds a model file");
-        let network = run.device.run(Trainer { sizes, course, schedule, run })?.applied_to(fresh);
-        Ok(Self::new(Header::new(sizes, course), network))
-    }
-
     pub fn encode(&self, windows: &Bags) -> Encoded {
         Encoded(self.network.encode(&self.tokens, windows))
     }
@@ -253,23 +209,5 @@ impl Masked {
     pub fn answer(&self, Encoded(encoded): &Encoded, questions: &Questions) -> Vec<f32> {
         let logits = self.network.logits(self.tokens.clone(), encoded.clone(), questions);
         values(questions.choices.log_probabilities(logits))
-    }
-}
-
-struct Trainer<'a> {
-    sizes: Sizes,
-    course: &'a Course<'a, Lesson>,
-    schedule: &'a Schedule,
-    run: &'a Run<'a>,
-}
-
-impl Job for Trainer<'_> {
-    type Output = Weights;
-
-    fn run<B: AutodiffBackend<InnerBackend: Sparse> + Sparse>(self) -> Result<Weights> {
-        let Self { sizes, course, schedule, run } = self;
-        let task = Training { course, sizes: format!("{sizes:?}"), model: PhantomData };
-        let network = Network::<B>::new(&sizes, &course.language, run.seed);
-        Ok(Weights::of(&training::train::<B, _>(&task, network, schedule, run)?.0))
     }
 }

@@ -16,8 +16,6 @@ use crate::fill::Sampling;
 use crate::fill::evidence::{Partial, Scene, Step};
 use crate::fill::line::{Line, lines};
 use crate::fill::models::{Model, Network, Ngrams, Oracle, Question, Vocabulary, vocabulary};
-use crate::fill::rerank::{self, RERANKED};
-use crate::fill::search::Search;
 
 const SPANS: [usize; 4] = [1, 2, 3, 5];
 const BASELINE_VOCABULARY: vocabulary::Sizes = vocabulary::Sizes { shapes: 1024, numbers: 1024 };
@@ -104,10 +102,7 @@ fn attempt(
             marks.extend(names.iter().map(|&name| (1, name.to_owned(), right)));
         }
     }
-    let search =
-        Search { scene: &scene, vocabulary: &model.vocabulary, pattern: &[], count: RERANKED };
-    let mut found = search.run(oracle);
-    rerank::apply(model, &scene, &mut found);
+    let found = model.propose(oracle, &scene, &[], 5);
     let rank = found.fillings.iter().position(|filling| filling.is(lines));
     for (place, name) in groups {
         marks.extend(
@@ -172,7 +167,7 @@ pub fn fill(corpus: &Path, options: &FillOptions) -> Result<Report> {
                 &mut Rng::with_seed(options.sampling.seed),
             ));
             let vocabulary = Vocabulary::count(training.instructions(), BASELINE_VOCABULARY);
-            measure(&Model { vocabulary, network }, &held_out, options)
+            measure(&Model { vocabulary, network, scorers: Default::default() }, &held_out, options)
         }
     };
     let mut figures = Vec::new();

@@ -2,13 +2,16 @@
 //! would have written.
 //!
 //! `align` reads the code around the hole, `evidence` gathers what it says, one of the `models`
-//! weighs each token, `search` puts tokens together into code of the right length, and `rerank`
-//! judges each such filling as a whole.
+//! weighs each token, `search` puts tokens together into code of the right length, and `critic` and
+//! `rerank` judge each such filling as a whole.
 
 mod align;
 mod case;
+pub(crate) mod critic;
 mod document;
+pub(crate) mod drill;
 pub(crate) mod evidence;
+pub(crate) mod features;
 pub(crate) mod line;
 pub(crate) mod models;
 pub(crate) mod program;
@@ -32,7 +35,7 @@ use crate::Address;
 use evidence::Scene;
 use line::Line;
 use models::{Model, Network, diffusion};
-use search::{Filling, Search};
+use search::{Effort, Filling, Search};
 
 /// The shipped model that measures better.
 pub const DEFAULT_MODEL: &str = "masked";
@@ -101,14 +104,8 @@ impl Filler {
         let (mut fillings, mut total) = (Vec::new(), 0.0);
         for alignment in &alignments {
             let (scene, pattern) = (&scene_to(alignment.end), &case.pattern(start..alignment.end));
-            let search = Search {
-                scene,
-                vocabulary,
-                pattern,
-                count: self.options.candidates.max(rerank::RERANKED),
-            };
-            let mut found = search.run(&mut *self.model.oracle(scene));
-            rerank::apply(&self.model, scene, &mut found);
+            let oracle = &mut *self.model.oracle(scene);
+            let found = self.model.propose(oracle, scene, pattern, self.options.candidates);
             let weight = (alignments[0].cost - alignment.cost).min(60.0).exp();
             total += weight * found.total;
             fillings.extend(
@@ -168,7 +165,8 @@ impl Filler {
         let glimpse = |guess: etymon_learn::holes::diffusion::Guess| {
             let timestep = guess.timestep;
             let rounding = &mut diffusion::Rounding::new(model, vocabulary, scene, vec![guess]);
-            let found = Search { scene, vocabulary, pattern, count: 1 }.run(rounding);
+            let found =
+                Search { scene, vocabulary, pattern, effort: Effort::full(1) }.run(rounding);
             let best = found.fillings.first()?;
             let asm = Candidate::new(&best.lines, &best.code, &case.hole, case.address).asm;
             Some(Glimpse { timestep, asm, certainty: best.probability })

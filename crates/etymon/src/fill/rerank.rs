@@ -2,7 +2,7 @@
 //! do the neighbours look expected? A linear model weighs that against "none of these". It is
 //! fitted to held-out holes by cross-entropy, which is what calibrates the probabilities.
 
-use super::evidence::{Scene, flaws};
+use super::evidence::{Flow, Scene};
 use super::line::Line;
 use super::models::{Model, Network, masked};
 use super::search::Found;
@@ -25,7 +25,7 @@ pub fn features(model: &Model, scene: &Scene, Found { fillings, total }: &Found)
         ((1.0 - shares.iter().sum::<f32>()).max(1e-4), shares.iter().copied().fold(0.0, f32::max));
     let (hole, (before, after)) =
         (scene.hole, (&scene.lines[..scene.hole], &scene.lines[scene.hole + 1..]));
-    let functions = Vec::from_iter(fillings.iter().map(|it| [before, &it.lines, after].concat()));
+    let functions = Vec::from_iter(fillings.iter().map(|it| scene.filled(&it.lines)));
     let mut rows = Vec::from_iter(fillings.iter().zip(&functions).zip(&shares).map(
         |((filling, function), share)| {
             let own = hole..hole + filling.lines.len();
@@ -35,7 +35,8 @@ pub fn features(model: &Model, scene: &Scene, Found { fillings, total }: &Found)
             };
             let pairs =
                 || function[hole.saturating_sub(1)..function.len().min(own.end + 1)].windows(2);
-            let [unused, undefined, unreached, unbalanced] = flaws(function);
+            let [unused, undefined, unreached, unbalanced] =
+                Flow::new(function, usize::MAX).flaws(function);
             let counts = [
                 unused,
                 undefined,
@@ -117,14 +118,8 @@ fn probabilities(weights: &Features, rows: &[Features]) -> Vec<f32> {
 /// Orders the fillings afresh, and calibrates their shares of the total.
 pub fn apply(model: &Model, scene: &Scene, found: &mut Found) {
     let Ok(weights) = <[i32; FEATURES]>::try_from(model.reranking()) else { return };
-    let shares =
-        probabilities(&weights.map(|weight| weight as f32 / UNIT), &features(model, scene, found));
-    found
-        .fillings
-        .iter_mut()
-        .zip(shares)
-        .for_each(|(it, share)| it.probability = share * found.total);
-    found.fillings.sort_by(|a, b| b.worth().total_cmp(&a.worth()));
+    let weights = weights.map(|weight| weight as f32 / UNIT);
+    found.revise(probabilities(&weights, &features(model, scene, found)));
 }
 
 /// The weights for holes whose right filling, if any was found, is known. They are drawn a little

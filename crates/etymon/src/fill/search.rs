@@ -60,6 +60,15 @@ pub struct Found {
 }
 
 impl Found {
+    /// Gives each filling another share of the total, and orders them afresh.
+    pub fn revise(&mut self, shares: impl IntoIterator<Item = f32>) {
+        self.fillings
+            .iter_mut()
+            .zip(shares)
+            .for_each(|(it, share)| it.probability = share * self.total);
+        self.fillings.sort_by(|a, b| b.worth().total_cmp(&a.worth()));
+    }
+
     /// Which filling is `hidden`, or else would be but for a `?`.
     pub fn right(&self, hidden: &[Line]) -> Option<usize> {
         let position = |test: fn(&Filling, &[Line]) -> bool| {
@@ -74,8 +83,22 @@ pub struct Search<'a> {
     pub vocabulary: &'a Vocabulary,
     /// The bytes of the scene's hole that are known. It may be cut short.
     pub pattern: &'a [Option<u8>],
-    /// How many fillings are wanted.
+    pub effort: Effort,
+}
+
+#[derive(Clone, Copy)]
+pub struct Effort {
+    /// How many fillings are wanted, and how many beginnings are followed at a time.
     pub count: usize,
+    pub width: usize,
+    /// In nats: what is this much less likely than the best is dropped.
+    pub margin: f32,
+}
+
+impl Effort {
+    pub fn full(count: usize) -> Self {
+        Self { count, width: BEAM.max(2 * count), margin: f32::INFINITY }
+    }
 }
 
 #[derive(Clone)]
@@ -88,7 +111,8 @@ struct Hypothesis<'a> {
 impl<'a> Search<'a> {
     pub fn run(&self, oracle: &mut dyn Oracle) -> Found {
         let is_constrained = self.pattern.iter().any(Option::is_some);
-        let width = BEAM.max(2 * self.count) * if is_constrained { 2 } else { 1 };
+        let Effort { count, width, margin } = self.effort;
+        let width = width * if is_constrained { 2 } else { 1 };
         let step = Rc::new(Step::new(self.scene, Vec::new()));
         let mut beam = vec![Hypothesis { step, partial: Partial::default(), score: 0.0 }];
         let (mut fillings, mut possible) = (Vec::<Filling>::new(), FxHashMap::default());
@@ -101,7 +125,7 @@ impl<'a> Search<'a> {
             let questions = Vec::from_iter(
                 beam.iter().map(|it| Question::new(self.vocabulary, &it.step, it.partial, ask(it))),
             );
-            let floor = fillings.get(self.count - 1).map_or(f32::MIN, |last| last.worth().ln());
+            let floor = fillings.get(count - 1).map_or(f32::MIN, |last| last.worth().ln());
             let mut weights = oracle.weigh(&questions).into_iter();
             let mut children = Vec::new();
             for (parent, question) in questions.iter().enumerate() {
@@ -115,7 +139,10 @@ impl<'a> Search<'a> {
                 refuted += (f64::from(beam[parent].score.exp()) - offered).max(0.0);
                 unexplored += offered;
             }
-            children.retain(|child| child.0 > floor);
+            let finished = fillings.first().map(|it| it.worth().ln());
+            let best =
+                children.iter().map(|child| child.0).chain(finished).fold(f32::MIN, f32::max);
+            children.retain(|child| child.0 > floor.max(best - margin));
             let likelier = |a: &(f32, usize, usize), b: &(f32, usize, usize)| b.0.total_cmp(&a.0);
             // Only known bytes refute so many that the unlikely ones are reached.
             if !is_constrained && children.len() > 8 * width {
@@ -127,7 +154,7 @@ impl<'a> Search<'a> {
             let mut next = Vec::new();
             for (score, parent, option) in children {
                 if next.len() >= width
-                    || fillings.get(self.count - 1).is_some_and(|it| it.worth().ln() > score)
+                    || fillings.get(count - 1).is_some_and(|it| it.worth().ln() > score)
                 {
                     break;
                 }
@@ -170,7 +197,7 @@ impl<'a> Search<'a> {
         }
         let found: f64 = fillings.iter().map(|it| f64::from(it.probability)).sum();
         let total = found + unexplored.max(0.0) * found / (found + refuted).max(f64::MIN_POSITIVE);
-        fillings.truncate(self.count);
+        fillings.truncate(count);
         Found { fillings, total: total as f32 }
     }
 

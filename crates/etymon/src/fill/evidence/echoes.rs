@@ -65,6 +65,10 @@ fn likeness(ours: &[Option<&Line>; 4], theirs: impl Fn(usize) -> Option<(u32, u3
 }
 
 impl Echoes {
+    pub fn likeness(&self, line: usize) -> usize {
+        self.likenesses[line].total()
+    }
+
     pub fn new(scene: &Scene, draft: &[Line], start: u32) -> Self {
         let (lines, hole) = (&scene.lines, scene.hole);
         let behind = [1, 2, 3, 4].map(|distance| before(scene, draft, distance));

@@ -1,14 +1,16 @@
 //! The evidence that is about a step or a choice as a whole, as numbered facts.
 
-use etymon_binary::asm::registers::{self, FLAGS, PRESERVED, VECTORS};
-use etymon_binary::asm::{Class, Field};
+use etymon_binary::asm::registers::{self, ARGUMENTS, FLAGS, PRESERVED, RBP, RSP, VECTORS};
+use etymon_binary::asm::{Access, Class, Field};
 
 use super::registers::{Event, Future, Past};
-use super::{Partial, Step};
+use super::trace::{OBSCURE, Uses, Value};
+use super::{Edition, Partial, Step};
 use crate::fill::line::{Line, members, scale};
 
-pub const FACTS: usize = 1568;
-pub const DETAILS: usize = 432;
+/// In each edition.
+pub const FACTS: [usize; 2] = [1568, 1904];
+pub const DETAILS: [usize; 2] = [432, 624];
 const STATES: usize = Past::STATES * Future::STATES;
 
 /// Gives each question its own run of numbers, one for each answer.
@@ -26,6 +28,14 @@ impl<F: FnMut(u32)> Answers<F> {
         self.first += answers;
     }
 
+    fn origin(&mut self, value: Option<Value>) {
+        self.one_of(usize::from(OBSCURE) + 1, value.map(|value| value.origin.into()));
+    }
+
+    fn uses(&mut self, uses: Option<Uses>) {
+        self.one_of(32, uses.map(|uses| uses.kinds.into()));
+    }
+
     fn event(&mut self, event: Option<Event>) {
         self.one_of(Class::COUNT, event.map(|event| event.class as usize));
         self.one_of(10, event.map(|event| scale(event.distance.into(), 9)));
@@ -38,7 +48,7 @@ impl Step<'_> {
         self.past.state(register) * Future::STATES + self.scene.future.state(register)
     }
 
-    pub fn facts(&self, note: impl FnMut(u32)) {
+    pub fn facts(&self, edition: Edition, note: impl FnMut(u32)) {
         let (scene, past, future) = (self.scene, &self.past, &self.scene.future);
         let (flow, hole, end) = (&scene.flow, scene.hole, scene.bytes().end);
         let mut facts = Answers { first: 0, note };
@@ -112,10 +122,86 @@ impl Step<'_> {
             .into_iter()
             .for_each(|strength| facts.one_of(15, usize::from(strength)));
         facts.one_of(8, self.echo().len());
-        assert!(facts.first <= FACTS, "{} facts", facts.first);
+        assert!(facts.first <= FACTS[0], "{} facts", facts.first);
+        if edition == Edition::Second {
+            self.facts_of_values(Answers { first: FACTS[0], ..facts });
+        }
     }
 
-    pub fn details(&self, partial: &Partial, field: Field, note: impl FnMut(u32)) {
+    fn facts_of_values(&self, mut facts: Answers<impl FnMut(u32)>) {
+        let (scene, kinship, lives) = (self.scene, self.kinship(), self.scene.lives());
+        let (habits, kept) = (scene.habits.with(&self.draft), scene.flow.kept[scene.hole + 1]);
+        let count = |set: u64| set.count_ones() as usize;
+        let idle = habits.pushed & !habits.written & PRESERVED;
+        let calls = scene.lines.iter().any(|line| line.class() == Class::Call);
+        facts.one_of(
+            12,
+            4 * count(idle).min(2) + 2 * (idle >> RBP & 1) as usize + usize::from(calls),
+        );
+        facts.one_of(2, usize::from(lives.returns));
+        facts.one_of(5, count(kinship.unread & !kept));
+        // A value is put in a preserved register so that it outlasts a call.
+        let is_stranded = |&register: &usize| {
+            let value = &kinship.values[register];
+            value.writer.is_some()
+                && !value.is_read_after_a_call
+                && scene.future.live >> register & 1 == 0
+        };
+        for has_called in [false, true] {
+            let stranded = members(PRESERVED).filter(is_stranded);
+            facts.one_of(
+                4,
+                stranded
+                    .filter(|&it| (kinship.values[it].calls != kinship.calls) == has_called)
+                    .count(),
+            );
+        }
+        for (place, register) in ARGUMENTS.into_iter().enumerate() {
+            let is_set = (self.past.fresh | scene.future.prepared) >> register & 1 == 1;
+            facts.one_of(
+                4,
+                lives.signature.map(|set| usize::from(set >> place & 1) + 2 * usize::from(is_set)),
+            );
+        }
+        let tested = self.tested();
+        facts.origin(tested.map(|it| kinship.values[it]));
+        facts.uses(tested.map(|it| lives.ahead[it].uses));
+        facts.uses(tested.map(|it| lives.trace.all_uses(&kinship.values[it])));
+        facts.origin(kinship.latest.map(|it| kinship.values[it]));
+        facts.uses(kinship.latest.map(|it| lives.trace.all_uses(&kinship.values[it])));
+        facts.uses(self.first_wanted().map(|it| lives.ahead[it].uses));
+
+        // The nearest slot of the stack that is only read, and the nearest that is only written.
+        let slot = |line: &Line| {
+            matches!(line.register(Field::Base), Some(RSP))
+                .then(|| line.tokens.get(Field::Displacement))
+        };
+        let (before, after) = (&scene.lines[..scene.hole], &scene.lines[scene.hole + 1..]);
+        let sides: [&mut dyn Iterator<Item = &Line>; 2] =
+            [&mut after.iter(), &mut before.iter().rev()];
+        for (side, access) in sides.into_iter().zip([Access::Read, Access::Write]) {
+            let is_lopsided = |line: &&Line| {
+                let mut all = scene.lines.iter().chain(&self.draft);
+                slot(line).is_some()
+                    && all.all(|it| slot(it) != slot(line) || it.effects.access == access)
+            };
+            let line = side.take(24).filter(|line| line.effects.access == access).find(is_lopsided);
+            let form = |line: &Line| {
+                let size = line.effects.memory_bytes.clamp(1, 16).ilog2() as usize;
+                3 * size + line.shape().bytes_of(Field::Displacement).min(2)
+            };
+            facts.one_of(15, line.map(form));
+        }
+        assert!(facts.first <= FACTS[1], "{} facts", facts.first);
+    }
+
+    pub fn details(
+        &self,
+        edition: Edition,
+        partial: &Partial,
+        field: Field,
+        note: impl FnMut(u32),
+    ) {
         let mut details = Answers { first: 0, note };
         let length = partial.value(Field::Shape).map(|_| partial.tokens.shape.length());
         let left = length.map(|length| self.left().saturating_sub(length) as usize);
@@ -147,6 +233,17 @@ impl Step<'_> {
         details
             .one_of(2, first.zip(partial.value(Field::Second)).map(|(a, b)| usize::from(a == b)));
         details.one_of(2, first.zip(partial.value(Field::Base)).map(|(a, b)| usize::from(a == b)));
-        assert!(details.first <= DETAILS, "{} details", details.first);
+        assert!(details.first <= DETAILS[0], "{} details", details.first);
+        if edition == Edition::Second {
+            details.first = DETAILS[0];
+            let lives = self.scene.lives();
+            for register in [first, partial.value(Field::Base)] {
+                let value = register.map(|register| self.kinship().value(register as u8));
+                details.origin(value);
+                details.uses(value.map(|value| lives.trace.all_uses(&value)));
+                details.uses(register.and_then(|it| Some(lives.ahead.get(it as usize)?.uses)));
+            }
+            assert!(details.first <= DETAILS[1], "{} details", details.first);
+        }
     }
 }

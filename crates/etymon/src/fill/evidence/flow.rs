@@ -17,6 +17,8 @@ pub struct Flow {
     pub orphans: Vec<bool>,
     /// Registers that some path reads before it writes them. One more, empty, ends the list.
     pub live: Vec<u64>,
+    /// The same, if calls read all that can be an argument, and returns all that can be a result.
+    pub kept: Vec<u64>,
     /// Registers that hold a value on every path.
     pub defined: Vec<u64>,
     /// Bytes on the stack. One more, unknown, ends the list.
@@ -27,6 +29,15 @@ pub fn defined_after(defined: u64, effects: &Effects) -> u64 {
     match effects.class {
         Class::Call => defined & PRESERVED | RETURNED,
         _ => defined | effects.writes,
+    }
+}
+
+fn conventional_reads(line: &Line) -> u64 {
+    match line.class() {
+        Class::Return => RETURNED | PRESERVED,
+        Class::Call => PASSED | 1 << RAX,
+        _ if line.shape().leaves() || line.class() == Class::IndirectJump => PASSED | PRESERVED,
+        _ => 0,
     }
 }
 
@@ -45,6 +56,7 @@ impl Flow {
             incoming: vec![0; count],
             orphans: vec![false; count],
             live: vec![0; count + 1],
+            kept: vec![0; count + 1],
             defined: vec![u64::MAX; count + 1],
             depths: vec![None; count + 1],
         };
@@ -71,7 +83,7 @@ impl Flow {
         flow
     }
 
-    fn successors(&self, line: &Line, place: usize) -> [Option<usize>; 2] {
+    pub fn successors(&self, line: &Line, place: usize) -> [Option<usize>; 2] {
         [line.class().falls_through().then_some(place + 1), self.targets[place].map(usize::from)]
     }
 
@@ -97,9 +109,13 @@ impl Flow {
     fn sweep_backwards(&mut self, lines: &[Line], hole: usize) {
         for (place, line) in lines.iter().enumerate().rev().filter(|&(place, _)| place != hole) {
             let (mut live, mut depth) = (0, (line.class() == Class::Return).then_some(0));
+            let mut kept = 0;
             for next in self.successors(line, place).into_iter().flatten() {
                 (live, depth) = (live | self.live[next], depth.or(self.depths[next]));
+                kept |= self.kept[next];
             }
+            self.kept[place] =
+                kept & !line.effects.writes | line.effects.reads | conventional_reads(line);
             self.live[place] = live & !line.effects.writes | line.effects.reads;
             let depth = depth
                 .zip(line.effects.pushes)
@@ -107,42 +123,32 @@ impl Flow {
             self.depths[place] = self.depths[place].or(depth);
         }
     }
-}
 
-/// In a function without a hole, how many lines write what nothing reads, read what nothing wrote,
-/// are never reached, and disagree about the depth of the stack.
-pub fn flaws(function: &[Line]) -> [usize; 4] {
-    let with_conventions = |mut line: Line| {
-        line.effects.reads |= match line.class() {
-            Class::Return => RETURNED | PRESERVED,
-            Class::Call => PASSED | 1 << RAX,
-            _ if line.shape().leaves() || line.class() == Class::IndirectJump => PASSED | PRESERVED,
-            _ => 0,
-        };
-        line
-    };
-    let flow =
-        Flow::new(&Vec::from_iter(function.iter().copied().map(with_conventions)), usize::MAX);
-    let mut counts = [0; 4];
-    for (place, line @ Line { effects, .. }) in function.iter().enumerate() {
-        let next = || flow.successors(line, place).into_iter().flatten();
-        let only_computes = effects.class != Class::Call
-            && effects.pushes == Some(0)
-            && effects.access != Access::Update;
-        let live = next().fold(0, |live, next| live | flow.live[next]);
-        let depth = flow.depths[place]
-            .zip(effects.pushes)
-            .map(|(depth, pushed)| depth.wrapping_add(pushed));
-        let mut wanted = next()
-            .filter_map(|next| flow.depths[next])
-            .chain((effects.class == Class::Return).then_some(0));
-        let found = [
-            only_computes && effects.writes != 0 && effects.writes & live == 0,
-            effects.class != Class::Push && effects.reads & !flow.defined[place] != 0,
-            flow.orphans[place],
-            effects.class != Class::Call && depth.is_some_and(|depth| wanted.any(|it| it != depth)),
-        ];
-        counts.iter_mut().zip(found).for_each(|(count, found)| *count += usize::from(found));
+    /// In a function without a hole, how many lines write what nothing reads, read what nothing wrote,
+    /// are never reached, and disagree about the depth of the stack.
+    pub fn flaws(&self, function: &[Line]) -> [usize; 4] {
+        let mut counts = [0; 4];
+        for (place, line @ Line { effects, .. }) in function.iter().enumerate() {
+            let next = || self.successors(line, place).into_iter().flatten();
+            let only_computes = effects.class != Class::Call
+                && effects.pushes == Some(0)
+                && effects.access != Access::Update;
+            let live = next().fold(0, |live, next| live | self.kept[next]);
+            let depth = self.depths[place]
+                .zip(effects.pushes)
+                .map(|(depth, pushed)| depth.wrapping_add(pushed));
+            let mut wanted = next()
+                .filter_map(|next| self.depths[next])
+                .chain((effects.class == Class::Return).then_some(0));
+            let found = [
+                only_computes && effects.writes != 0 && effects.writes & live == 0,
+                effects.class != Class::Push && effects.reads & !self.defined[place] != 0,
+                self.orphans[place],
+                effects.class != Class::Call
+                    && depth.is_some_and(|depth| wanted.any(|it| it != depth)),
+            ];
+            counts.iter_mut().zip(found).for_each(|(count, found)| *count += usize::from(found));
+        }
+        counts
     }
-    counts
 }

@@ -2,17 +2,21 @@
 
 use std::ops::Range;
 
-use etymon_binary::asm::{Field, UNKNOWN};
+use etymon_binary::asm::{Field, Shape, UNKNOWN};
 use rustc_hash::FxHashMap;
 
-use super::{Partial, Step};
+use super::{Edition, Partial, Step};
 use crate::fill::models::Vocabulary;
 
 /// A clue is a mark at a level. Level 0 is no clue.
-const MARKS: usize = 32;
+const MARKS: usize = 48;
 const LEVELS: usize = 32;
+/// The marks from this one on came with the second edition of the evidence.
+pub const LATER_MARK: usize = 32;
 /// Shapes, registers, numbers and targets each have their own marks.
-pub const CLUES: usize = 4 * MARKS * LEVELS;
+const KINDS: usize = 4;
+/// In each edition.
+pub const CLUES: [usize; 2] = [KINDS * LATER_MARK * LEVELS, KINDS * MARKS * LEVELS];
 
 pub struct Menu {
     pub field: Field,
@@ -65,6 +69,10 @@ impl Menu {
         self.suggested.push((value, token));
     }
 
+    pub(super) fn is_marked(&self, value: i64) -> bool {
+        self.places.contains_key(&value)
+    }
+
     /// The levels of the marks on `value`.
     pub(super) fn levels(&mut self, value: i64) -> &mut [u8; MARKS] {
         let place = *self.places.entry(value).or_insert_with(|| {
@@ -85,16 +93,27 @@ impl Menu {
         raise(&mut self.levels(value)[mark], level);
     }
 
-    /// Finds the option of each marked value. A number that has none becomes one.
-    pub(super) fn close(&mut self, vocabulary: &Vocabulary) {
+    /// Finds the option of each marked value. A number or a shape that has none becomes one.
+    pub(super) fn close(&mut self, vocabulary: &Vocabulary, step: &Step, partial: &Partial) {
         let is_number = matches!(self.field, Field::Displacement | Field::Immediate);
+        let suits = |value: i64| {
+            let shape = Shape(value as u32);
+            let is_alike = || {
+                shape.length() == step.left() && shape.fields() == partial.known.with(Field::Shape)
+            };
+            vocabulary.edition == Edition::Second
+                && (!partial.looks_ahead(Field::Shape) || is_alike())
+                && shape.spare_bytes().is_some()
+        };
         for place in 0..self.marked.len() {
             let Marked { value, option: None, .. } = self.marked[place] else { continue };
             let listed = vocabulary.own_token(self.field, value);
             self.marked[place].option = match self.field {
                 Field::Target => None,
                 _ if is_number && (!self.fits.contains(&value) || value == UNKNOWN) => None,
-                _ if is_number && listed.is_none() => {
+                _ if listed.is_none()
+                    && (is_number || self.field == Field::Shape && suits(value)) =>
+                {
                     self.suggested.push((value, vocabulary.token(self.field, value)));
                     Some(self.len() - 1)
                 }
@@ -147,10 +166,14 @@ impl Menu {
             _ => 3,
         };
         self.marked.iter().filter_map(move |Marked { option, levels, .. }| {
-            let marks = levels.iter().zip(kind * MARKS..).filter(|&(&level, _)| level > 0);
+            let number = move |mark: usize| match mark.checked_sub(LATER_MARK) {
+                None => (kind * LATER_MARK + mark) * LEVELS,
+                Some(later) => CLUES[0] + (kind * (MARKS - LATER_MARK) + later) * LEVELS,
+            };
+            let marks = levels.iter().enumerate().filter(|&(_, &level)| level > 0);
             Some((
                 (*option)?,
-                marks.map(|(&level, mark)| (mark * LEVELS) as u32 + u32::from(level)),
+                marks.map(move |(mark, &level)| number(mark) as u32 + u32::from(level)),
             ))
         })
     }

@@ -4,26 +4,44 @@
 mod echoes;
 mod facts;
 mod flow;
+mod kinship;
 mod menu;
 mod numbers;
 mod registers;
+mod review;
 mod scene;
 mod targets;
+mod trace;
 mod values;
 
+use std::cell::OnceCell;
+
+use etymon_binary::asm::registers::FLAGS;
 use etymon_binary::asm::{Field, Fields, LONGEST_INSTRUCTION, Tokens};
 
 pub use facts::{DETAILS, FACTS};
-pub use flow::flaws;
+pub use flow::Flow;
 pub use menu::{CLUES, Menu};
+pub use review::{FAULTS, Review};
 pub use scene::Scene;
 pub use targets::{LANDMARKS, Landmarks};
 
-use super::line::Line;
+use super::line::{Line, members};
 use super::models::Vocabulary;
 use echoes::Echoes;
+use kinship::Kinship;
 use registers::Past;
 use values::Held;
+
+/// The evidence that a model is given. An edition only adds to the one before, and keeps its numbers.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Edition {
+    First,
+    /// Adds what following each value through the function tells.
+    #[default]
+    Second,
+}
 
 /// An instruction of which some tokens are known.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -66,6 +84,7 @@ pub struct Step<'a> {
     past: Past,
     held: Held,
     echoes: Echoes,
+    kinship: OnceCell<Kinship>,
 }
 
 impl<'a> Step<'a> {
@@ -74,7 +93,35 @@ impl<'a> Step<'a> {
         let mut held = scene.values.at_hole.clone();
         draft.iter().for_each(|line| _ = held.run(line));
         let (past, echoes) = (Past::new(scene, &draft), Echoes::new(scene, &draft, start));
-        Self { scene, draft, start, past, held, echoes }
+        Self { scene, draft, start, past, held, echoes, kinship: OnceCell::new() }
+    }
+
+    fn kinship(&self) -> &Kinship {
+        self.kinship.get_or_init(|| Kinship::new(self))
+    }
+
+    /// The line that made the latest unread value, the first that reads a wanted one, the line with
+    /// the most affinity, and the second of the echo.
+    pub fn relations(&self) -> [Option<&Line>; 4] {
+        let (kinship, scene) = (self.kinship(), self.scene);
+        let line = |place: Option<u16>| scene.lines.get(usize::from(place?));
+        let reader = self.first_wanted().and_then(|register| scene.lives().ahead[register].reader);
+        let writer = kinship.latest.and_then(|register| kinship.values[register].writer);
+        [
+            line(writer),
+            line(reader),
+            kinship.best.map(|best| &scene.lines[best]),
+            self.echo().get(1),
+        ]
+    }
+
+    /// Of the registers that the hole must write, or else may write, the first to be read.
+    fn first_wanted(&self) -> Option<usize> {
+        let Kinship { wanted, needy, .. } = *self.kinship();
+        let distance =
+            |register: usize| Some((self.scene.future.uses[register]?.distance, register));
+        let set = if wanted == 0 { needy & self.scene.future.read } else { wanted };
+        members(set).filter_map(distance).min().map(|(_, register)| register)
     }
 
     /// The bytes of the hole that are still to fill.
@@ -105,6 +152,14 @@ impl<'a> Step<'a> {
         &self.scene.lines[self.echoes.best.clone()]
     }
 
+    /// The register that was last compared or tested, unless the flags have been set since.
+    fn tested(&self) -> Option<usize> {
+        let setter = (1..=6)
+            .filter_map(|by| self.before(by))
+            .find(|it| it.effects.writes >> FLAGS & 1 == 1)?;
+        setter.register(Field::First).map(usize::from).filter(|&it| it < trace::FOLLOWED)
+    }
+
     /// Every line but the hole, with its distance in lines: negative before this step.
     fn others(&self) -> impl Iterator<Item = (Option<usize>, isize, &Line)> {
         let (hole, drafted) = (self.scene.hole as isize, self.draft.len() as isize);
@@ -130,7 +185,18 @@ impl<'a> Step<'a> {
             _ => registers::mark(self, vocabulary, partial, &mut menu),
         }
         echoes::mark(self, vocabulary, partial, &mut menu);
-        menu.close(vocabulary);
+        if vocabulary.edition == Edition::Second {
+            match field {
+                Field::Shape | Field::Scale => {}
+                Field::Displacement | Field::Immediate => {
+                    numbers::mark_by_values(self, partial, &mut menu)
+                }
+                Field::Target => targets::mark_by_values(self, &mut menu),
+                _ => kinship::mark_registers(self, partial, &mut menu),
+            }
+            kinship::mark_patterns(self, vocabulary, partial, &mut menu);
+        }
+        menu.close(vocabulary, self, partial);
         menu
     }
 }

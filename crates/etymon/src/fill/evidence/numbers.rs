@@ -6,7 +6,7 @@ use etymon_binary::asm::{Access, Field};
 
 use super::echoes::{FREE_MARK, nearness};
 use super::menu::raise;
-use super::{Menu, Partial, Step};
+use super::{Menu, Partial, Step, kinship};
 use crate::fill::line::{Line, scale};
 
 /// Only lines this near suggest numbers next to their own.
@@ -129,6 +129,77 @@ fn mark_strides(step: &Step, partial: &Partial, menu: &mut Menu) {
     {
         if let Some(value) = value {
             menu.levels(value)[Mark::Stride as usize] |= 1 << bit;
+        }
+    }
+}
+
+enum ValueMark {
+    /// How the same field of the same pointer is used, and what is done with its contents.
+    Accesses = kinship::FREE_MARK as isize,
+    Contents,
+    Origin,
+    /// It would overlap a field, or lie next to one.
+    Overlap,
+    Adjacent,
+    /// The line that made an operand has it, or the one that reads the result.
+    Handed,
+    /// It is a field of another pointer that is used in the same ways.
+    SameType,
+}
+
+pub fn mark_by_values(step: &Step, partial: &Partial, menu: &mut Menu) {
+    let (scene, lives, field) = (step.scene, step.scene.lives(), menu.field);
+    let first = partial.value(Field::First).map(|first| first as u8);
+    let writer = first.and_then(|first| step.kinship().value(first).writer);
+    let reader = first.and_then(|first| lives.ahead.get(usize::from(first))?.reader);
+    for (line, side) in [writer, reader].into_iter().zip([0, 2]) {
+        for (other, bit) in [Field::Displacement, Field::Immediate].into_iter().zip(side..) {
+            if let Some(value) =
+                line.and_then(|line| scene.lines[usize::from(line)].tokens.value(other))
+            {
+                menu.levels(value)[ValueMark::Handed as usize] |= 1 << bit;
+            }
+        }
+    }
+    let Some(base) = partial.value(Field::Base).filter(|_| field == Field::Displacement) else {
+        return;
+    };
+    let (pointer, effects) = (step.kinship().value(base as u8), partial.tokens.effects());
+    let uses = lives.trace.all_uses(&pointer).with(lives.ahead[base as usize].uses);
+    let size = i64::from(effects.memory_bytes).max(1);
+    for (place, line) in scene.lines.iter().enumerate() {
+        let Some(their_base) = line.register(Field::Base) else { continue };
+        let theirs = lives.trace.at(place, their_base.into());
+        let (offset, their_size) =
+            (line.tokens.get(Field::Displacement), i64::from(line.effects.memory_bytes));
+        if theirs.kin != pointer.kin && (their_base, base) != (RSP, RSP.into()) {
+            let likeness = lives.trace.all_uses(theirs).likeness(uses) / 3
+                + usize::from(theirs.source == pointer.source);
+            if likeness > 0 && their_base != RSP {
+                menu.raise(
+                    offset,
+                    ValueMark::SameType as usize,
+                    2 * likeness + usize::from(their_size == size),
+                );
+            }
+            continue;
+        }
+        let (contents, levels) = (lives.trace.made_by(place), menu.levels(offset));
+        levels[ValueMark::Accesses as usize] |=
+            line.effects.access as u8 | u8::from(their_size == size) << 3;
+        levels[ValueMark::Contents as usize] |= lives.trace.all_uses(contents).kinds;
+        if line.effects.access == Access::Write {
+            levels[ValueMark::Origin as usize] = contents.origin + 1;
+        }
+        if line.effects.access == Access::Point || effects.access == Access::Point {
+            continue;
+        }
+        for inside in (1..4).map(|by| by * size).take_while(|&inside| inside < their_size) {
+            menu.levels(offset + inside)[ValueMark::Overlap as usize] |= line.effects.access as u8;
+        }
+        let alike = u8::from(line.effects.access == effects.access && their_size == size);
+        for (value, bit) in [(offset + their_size, 1), (offset - size, 2)] {
+            menu.levels(value)[ValueMark::Adjacent as usize] |= bit << (2 * alike);
         }
     }
 }

@@ -26,7 +26,7 @@ pub struct Event {
 }
 
 /// The last field of `line` that names `register`, or 0.
-fn role(line: &Line, register: usize) -> usize {
+pub fn role(line: &Line, register: usize) -> usize {
     let names = |field: &Field| line.register(*field) == Some(register as u8);
     Field::REGISTERS.into_iter().rev().find(names).map_or(0, |field| field as usize)
 }
@@ -147,6 +147,8 @@ pub struct Future {
     /// Those that are written for the first call, and how far away that is.
     pub prepared: u64,
     pub call: Option<u8>,
+    /// Its line.
+    pub callee: Option<usize>,
 }
 
 impl Future {
@@ -162,6 +164,7 @@ impl Future {
             returned: 0,
             prepared: 0,
             call: None,
+            callee: None,
         };
         let (mut place, mut used, mut written) = (hole + 1, 0, 0);
         for distance in 1..=PATH {
@@ -173,6 +176,7 @@ impl Future {
             if future.call.is_none() && (class == Class::Call || goes_out && class != Class::Return)
             {
                 (future.passed, future.call) = (PASSED & !written, Some(distance));
+                future.callee = Some(place);
             } else if future.call.is_none() {
                 future.prepared = future.prepared & !reads | writes;
             }

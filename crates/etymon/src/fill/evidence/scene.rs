@@ -1,10 +1,12 @@
 //! A function with a hole in it. Nothing that stood in the hole is kept, so no evidence can leak it.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use etymon_binary::asm::Effects;
 
 use super::flow::Flow;
+use super::kinship::Lives;
 use super::registers::{Future, Habits};
 use super::values::Values;
 use crate::fill::line::Line;
@@ -21,6 +23,7 @@ pub struct Scene {
     pub(super) future: Future,
     pub(super) habits: Habits,
     pub(super) values: Values,
+    lives: OnceCell<Lives>,
     /// The offsets in the hole that jumps lead to, each with such a jump's line.
     pub(super) entries: Vec<(u32, usize)>,
 }
@@ -40,6 +43,7 @@ impl Scene {
             future: Future::new(&lines, &flow, before.len()),
             habits: Habits::new(&lines),
             values: Values::new(&lines, before.len()),
+            lives: OnceCell::new(),
             hole: before.len(),
             function_bytes,
             flow,
@@ -51,6 +55,15 @@ impl Scene {
     pub fn cut(function: &[Line], hidden: Range<usize>) -> Self {
         let hole = function[hidden.start].start..function[hidden.end - 1].end;
         Self::new(&function[..hidden.start], hole, &function[hidden.end..])
+    }
+
+    pub(super) fn lives(&self) -> &Lives {
+        self.lives.get_or_init(|| Lives::new(self))
+    }
+
+    /// The function with `filling` in the hole.
+    pub fn filled(&self, filling: &[Line]) -> Vec<Line> {
+        [&self.lines[..self.hole], filling, &self.lines[self.hole + 1..]].concat()
     }
 
     pub fn bytes(&self) -> Range<u32> {

@@ -1,11 +1,12 @@
 //! Where a jump in the hole could lead, and what speaks for each place.
 
-use etymon_binary::asm::registers::FLAGS;
+use etymon_binary::asm::registers::{FLAGS, PRESERVED, RAX};
 use etymon_binary::asm::{Class, Field};
 
 use super::echoes::FREE_MARK;
-use super::{Menu, Partial, Scene, Step};
-use crate::fill::line::{Line, scale};
+use super::trace::ALL;
+use super::{Menu, Partial, Scene, Step, kinship};
+use crate::fill::line::{Line, members, scale};
 use crate::fill::models::Vocabulary;
 
 /// Each side of the hole has this many ranks for each of orphans, labels and other lines.
@@ -133,5 +134,71 @@ pub fn mark(step: &Step, partial: &Partial, menu: &mut Menu) {
         ];
         menu.suggest(line.start.into(), Vocabulary::landmark(landmarks.0[place].into()));
         menu.describe(line.start.into(), FREE_MARK, &levels);
+    }
+}
+
+/// For the targets that `mark` has offered.
+pub fn mark_by_values(step: &Step, menu: &mut Menu) {
+    let (scene, kinship, past) = (step.scene, step.kinship(), &step.past);
+    let (flow, trace, tested) = (&scene.flow, &scene.lives().trace, step.tested());
+    let count = |set: u64, most: usize| (set.count_ones() as usize).min(most);
+    let (fresh, after) = (past.fresh & ALL, flow.kept[scene.hole + 1]);
+    for (place, line) in scene.lines.iter().enumerate() {
+        if place == scene.hole || !menu.is_marked(line.start.into()) {
+            continue;
+        }
+        let (live, kept) = (flow.live[place] & ALL, flow.kept[place]);
+        let runs_on = |line: &&Line| line.class().falls_through();
+        let above = || scene.lines[..place].iter().rev().take(3).take_while(runs_on);
+        let prepared = above()
+            .take_while(|it| it.class() != Class::Call)
+            .fold(0, |set, it| set | it.effects.writes)
+            & kept
+            & ALL;
+        let is_same =
+            |&register: &usize| trace.at(place, register).kin == kinship.values[register].kin;
+        let same = members(live).filter(is_same).fold(0, |set, register| set | 1 << register);
+        let follows = |tested: usize| {
+            let block = scene.lines[place..].iter().take(8).take_while(runs_on);
+            let mut unchanged = block.take_while(|it| {
+                it.effects.writes >> tested & 1 == 0 || it.effects.reads >> tested & 1 == 1
+            });
+            unchanged.any(|it| it.register(Field::Base) == Some(tested as u8))
+        };
+        let alike = |ours: Option<&Line>, theirs: Option<&Line>| {
+            ours.zip(theirs).map_or(0, |(a, b)| {
+                usize::from(a.family == b.family) + usize::from(a.identity == b.identity)
+            })
+        };
+        let result = |set: u64| (set >> RAX & 1) as usize;
+        let levels = [
+            Some(
+                count(fresh & kept, 3)
+                    + 4 * count(fresh & !kept, 2)
+                    + 12 * count(fresh & !kept & !after, 1),
+            ),
+            Some(count(prepared & fresh, 3) + 4 * count(prepared & !fresh, 3)),
+            Some(
+                count(live & !same & PRESERVED & !fresh, 4)
+                    + 5 * count(live & !same & !PRESERVED & !fresh, 3),
+            ),
+            Some(count(same & PRESERVED, 4) + 5 * count(same & !PRESERVED, 3)),
+            tested.map(|it| {
+                (live >> it & 1) as usize
+                    + 2 * (kept >> it & 1) as usize
+                    + 4 * usize::from(follows(it))
+                    + 8 * usize::from(is_same(&it))
+            }),
+            Some(
+                alike(step.before(1), above().next())
+                    + 3 * alike(scene.beside(1), Some(line))
+                    + 9 * alike(step.before(2), above().nth(1)),
+            ),
+            Some(
+                result(kept) + 2 * past.state(RAX.into()) + 16 * usize::from(scene.lives().returns),
+            ),
+            Some(count(kinship.unread & live, 2) + 3 * count(kinship.unread & !live, 2)),
+        ];
+        menu.describe(line.start.into(), kinship::FREE_MARK, &levels);
     }
 }

@@ -9,10 +9,9 @@ use fastrand::Rng;
 use rustc_hash::FxHashMap;
 
 use super::vocabulary::{EDGE, PADDING};
-use super::{Oracle, Question, Vocabulary, span_length};
-use crate::corpus::asm::Functions;
+use super::{Oracle, Question, Vocabulary};
+use crate::fill::drill::Drill;
 use crate::fill::evidence::{LANDMARKS, Landmarks, Partial, Scene, Step};
-use crate::fill::line::lines;
 
 fn add_scene(scenes: &mut Scenes, vocabulary: &Vocabulary, scene: &Scene, sizes: &Sizes) {
     let (step, context) = (Step::new(scene, Vec::new()), sizes.context as isize);
@@ -27,7 +26,7 @@ fn add_scene(scenes: &mut Scenes, vocabulary: &Vocabulary, scene: &Scene, sizes:
             None => scenes.positions.push([EDGE]),
         }
     }
-    step.facts(|fact| scenes.facts.add(fact));
+    step.facts(vocabulary.edition, |fact| scenes.facts.add(fact));
     scenes.facts.close();
 }
 
@@ -68,7 +67,7 @@ impl<'a> Speller<'a> {
 
 /// `count` holes, each padded to the model's slots.
 pub fn lesson(
-    functions: &Functions,
+    drill: Drill,
     vocabulary: &Vocabulary,
     count: usize,
     sizes: &Sizes,
@@ -76,11 +75,10 @@ pub fn lesson(
 ) -> Lesson {
     let mut lesson = Lesson { seed: rng.u64(..), ..Lesson::default() };
     while lesson.scenes.facts.count() < count {
-        let function = lines(functions.draw(rng).iter().copied(), 0);
+        let function = drill.function(rng);
         for _ in 0..(1 + function.len() / 40).min(4).min(count - lesson.scenes.facts.count()) {
-            let length = span_length(rng).min(sizes.slots).min(function.len());
-            let first = rng.usize(..=function.len() - length);
-            let scene = Scene::cut(&function, first..first + length);
+            let span = drill.span(&function, sizes.slots, rng);
+            let (first, length, scene) = (span.start, span.len(), Scene::cut(&function, span));
             add_scene(&mut lesson.scenes, vocabulary, &scene, sizes);
             let speller = Speller::new(vocabulary, &scene);
             for slot in 0..sizes.slots {

@@ -8,14 +8,14 @@ use etymon_learn::holes::masked::{Encoded, Lesson, Masked, Questions};
 use fastrand::Rng;
 
 use super::vocabulary::{EDGE, LABEL};
-use super::{Oracle, Question, Vocabulary, span_length};
-use crate::corpus::asm::Functions;
-use crate::fill::evidence::{Partial, Scene, Step};
-use crate::fill::line::{Line, lines};
+use super::{Oracle, Question, Vocabulary, spell};
+use crate::fill::drill::{Drill, span_length};
+use crate::fill::evidence::{Edition, Partial, Scene, Step};
+use crate::fill::line::Line;
 
 /// Three lines on each side, the line before a jump to here, the best echo, and a sample of the
-/// function's shapes, which tells its compiler.
-pub const NEIGHBOURS: usize = 9;
+/// function's shapes, which tells its compiler. The second edition adds the step's relations.
+pub const NEIGHBOURS: [usize; 2] = [9, 13];
 const STYLE_SAMPLE: usize = 16;
 
 /// Adds a window of `width` positions from line `first`, in which each of `spans` is one position.
@@ -71,16 +71,20 @@ pub fn add_step(asked: &mut Questions, vocabulary: &Vocabulary, step: &Step, pos
         scene.beside(2),
         scene.beside(3),
     ];
+    let add = |bags: &mut Bags, line: Option<&Line>| match line {
+        Some(line) => bags.push(vocabulary.line(line)),
+        None => bags.push([EDGE]),
+    };
     for line in beside.into_iter().chain([step.source(), step.echo().first()]) {
-        match line {
-            Some(line) => asked.neighbours.push(vocabulary.line(line)),
-            None => asked.neighbours.push([EDGE]),
-        }
+        add(&mut asked.neighbours, line);
     }
     let sample = scene.lines.iter().step_by(scene.lines.len().div_ceil(STYLE_SAMPLE));
     let shapes = sample.map(Line::shape).filter(|shape| shape.length() > 0);
     asked.neighbours.push(shapes.map(|shape| vocabulary.token(Field::Shape, shape.0.into())));
-    step.facts(|fact| asked.facts.add(fact));
+    if vocabulary.edition == Edition::Second {
+        step.relations().into_iter().for_each(|line| add(&mut asked.neighbours, line));
+    }
+    step.facts(vocabulary.edition, |fact| asked.facts.add(fact));
     asked.facts.close();
     asked.holes.push(position);
 }
@@ -94,7 +98,7 @@ pub fn add_question(asked: &mut Questions, vocabulary: &Vocabulary, question: &Q
     }
     asked.steps.push(asked.holes.len() - 1);
     asked.known.push(vocabulary.bag(partial.tokens, partial.known, step.start));
-    step.details(partial, menu.field, |detail| asked.details.add(detail));
+    step.details(vocabulary.edition, partial, menu.field, |detail| asked.details.add(detail));
     asked.details.close();
     asked.choices.options.push(menu.tokens());
     first
@@ -109,42 +113,18 @@ fn add_hole(
     position: usize,
     singly: bool,
 ) {
-    let mut draft = Vec::new();
-    for line in hidden {
-        let step = Step::new(scene, draft);
-        if line.shape().length() > step.room() {
-            return;
+    spell(vocabulary, scene, hidden, singly, |question, right| {
+        if question.partial == Partial::default() {
+            add_step(asked, vocabulary, question.step, position);
         }
-        add_step(asked, vocabulary, &step, position);
-        let mut ask = |partial: Partial, field: Field| {
-            let question = Question::new(vocabulary, &step, partial, field);
-            let answer = question.menu.option_for(vocabulary, line.tokens.get(field))?;
-            let first = add_question(asked, vocabulary, &question);
-            asked.choices.answers.push(first + answer);
-            Some(question.menu.value(vocabulary, answer))
-        };
-        let mut partial = Partial::default();
-        while let Some(field) = partial.next() {
-            let Some(value) = ask(partial, field) else { return };
-            partial = partial.with(field, value);
-        }
-        if partial.tokens.shape.is_opaque() {
-            return;
-        }
-        for field in line.shape().fields().filter(|_| singly) {
-            let others = Partial::masking(line.tokens, field);
-            if others.looks_ahead(field) {
-                ask(others, field);
-            }
-        }
-        draft = step.draft;
-        draft.push(Line::new(partial.tokens, line.start));
-    }
+        let first = add_question(asked, vocabulary, question);
+        asked.choices.answers.push(first + right);
+    });
 }
 
 /// `count` windows of `width` positions, each with several holes.
 pub fn lesson(
-    functions: &Functions,
+    drill: Drill,
     vocabulary: &Vocabulary,
     count: usize,
     width: usize,
@@ -152,7 +132,7 @@ pub fn lesson(
 ) -> Lesson {
     let mut lesson = Lesson::default();
     while lesson.windows.count() < count * width {
-        let function = lines(functions.draw(rng).iter().copied(), 0);
+        let function = drill.function(rng);
         let room = count - lesson.windows.count() / width;
         for _ in 0..(1 + function.len() / 200).min(3).min(room) {
             let margin = width as isize / 4;
@@ -164,8 +144,12 @@ pub fn lesson(
             let gap = rng.usize(..6).min(function.len() - 1).min(width / 2);
             let (mut start, mut spans) = (window.0.max(0) as usize + gap, Vec::new());
             while start < function.len() && spans.len() < width {
-                spans.push(start..(start + span_length(rng)).min(function.len()));
-                start = spans[spans.len() - 1].end + rng.usize(1..=8);
+                let end = (start + span_length(rng)).min(function.len());
+                if drill.keeps(&function[start..end], rng) {
+                    spans.push(start..end);
+                    start = end + rng.usize(..8);
+                }
+                start += 1;
             }
             // Only the spans that the window reaches are holes.
             let mut saved = 0;

@@ -1,6 +1,7 @@
 //! The models that weigh the options for a token, behind one interface.
 
 pub mod diffusion;
+pub mod guide;
 pub mod masked;
 mod ngrams;
 pub mod vocabulary;
@@ -12,16 +13,22 @@ use etymon_core::limits::binary::SIDE_FILE_BYTES;
 use etymon_core::{About, Error, Result, container, files};
 use etymon_learn::holes::diffusion::{self as denoising, Diffusion, Sampling};
 use etymon_learn::holes::masked::{self as masking, Masked};
-use fastrand::Rng;
+use etymon_learn::holes::{Architecture, Scorers};
 
 pub use ngrams::Ngrams;
 pub use vocabulary::Vocabulary;
 
 use super::evidence::{Menu, Partial, Scene, Step};
+use super::features::{CRITIC_FEATURES, GUIDE_FEATURES};
+use super::line::Line;
+use super::search::{Effort, Found, Search};
+use super::{critic, rerank};
 use crate::models::{DIFFUSION, MASKED};
 
 /// How many of the steps of diffusion are rounded, at most.
 const POOLED_GUESSES: usize = 10;
+/// How many fillings a critic is shown, unless more are asked for.
+const CRITICISED: usize = 16;
 
 /// One token to choose.
 pub struct Question<'a> {
@@ -41,6 +48,46 @@ impl<'a> Question<'a> {
     }
 }
 
+/// Visits the question about each token of `hidden` in turn, with its right option, as far as the
+/// vocabulary can spell them. With `singly`, each is also asked for given all the rest.
+pub fn spell(
+    vocabulary: &Vocabulary,
+    scene: &Scene,
+    hidden: &[Line],
+    singly: bool,
+    mut visit: impl FnMut(&Question, usize),
+) {
+    let mut draft = Vec::new();
+    for line in hidden {
+        let step = Step::new(scene, draft);
+        if line.shape().length() > step.room() {
+            return;
+        }
+        let mut ask = |partial: Partial, field: Field| {
+            let question = Question::new(vocabulary, &step, partial, field);
+            let right = question.menu.option_for(vocabulary, line.tokens.get(field))?;
+            visit(&question, right);
+            Some(question.menu.value(vocabulary, right))
+        };
+        let mut partial = Partial::default();
+        while let Some(field) = partial.next() {
+            let Some(value) = ask(partial, field) else { return };
+            partial = partial.with(field, value);
+        }
+        if partial.tokens.shape.is_opaque() {
+            return;
+        }
+        for field in line.shape().fields().filter(|_| singly) {
+            let others = Partial::masking(line.tokens, field);
+            if others.looks_ahead(field) {
+                ask(others, field);
+            }
+        }
+        draft = step.draft;
+        draft.push(Line::new(partial.tokens, line.start));
+    }
+}
+
 /// A model that has looked at one hole.
 pub trait Oracle {
     /// The logarithm of the probability of each option of each question.
@@ -56,14 +103,15 @@ pub enum Network {
 pub struct Model {
     pub vocabulary: Vocabulary,
     pub network: Network,
+    pub scorers: Scorers,
 }
 
 impl Model {
     /// `name` is that of a shipped model, or a file.
     pub fn open(name: &str, sampling: Sampling) -> Result<Self> {
         match name {
-            masking::KIND => Self::read(MASKED.shipped, sampling).about(name),
-            denoising::KIND => Self::read(DIFFUSION.shipped, sampling).about(name),
+            masking::Sizes::KIND => Self::read(MASKED.shipped, sampling).about(name),
+            denoising::Sizes::KIND => Self::read(DIFFUSION.shipped, sampling).about(name),
             _ if Path::new(name).exists() => {
                 Self::read(&files::read(name.as_ref(), SIDE_FILE_BYTES)?, sampling).about(name)
             }
@@ -72,29 +120,39 @@ impl Model {
     }
 
     fn read(bytes: &[u8], sampling: Sampling) -> Result<Self, String> {
-        if container::kind_of(bytes).is_some_and(|kind| kind == denoising::KIND) {
-            let model = Diffusion::read(bytes)?;
-            let vocabulary = Vocabulary::of(&model.header.language)?;
-            return Ok(Self { vocabulary, network: Network::Diffusion(model.into(), sampling) });
+        let (vocabulary, network, scorers);
+        if container::kind_of(bytes).is_some_and(|kind| kind == denoising::Sizes::KIND) {
+            let model;
+            (model, scorers) = (denoising::DIFFUSION.read)(bytes)?;
+            vocabulary = Vocabulary::of(&model.header.language)?;
+            network = Network::Diffusion(model.into(), sampling);
+        } else {
+            let model;
+            (model, scorers) = (masking::MASKED.read)(bytes)?;
+            vocabulary = Vocabulary::of(&model.header.language)?;
+            network = Network::Masked(model.into());
         }
-        let model = Masked::read(bytes)?;
-        Ok(Self {
-            vocabulary: Vocabulary::of(&model.header.language)?,
-            network: Network::Masked(model.into()),
-        })
+        let both = [(&scorers.guide, GUIDE_FEATURES), (&scorers.critic, CRITIC_FEATURES)];
+        if both
+            .iter()
+            .any(|(scorer, features)| scorer.iter().any(|it| it.sizes.features != *features))
+        {
+            return Err(vocabulary::FOREIGN.into());
+        }
+        Ok(Self { vocabulary, network, scorers })
     }
 
     pub fn kind(&self) -> &'static str {
         match self.network {
-            Network::Masked(_) => masking::KIND,
-            Network::Diffusion(..) => denoising::KIND,
+            Network::Masked(_) => masking::Sizes::KIND,
+            Network::Diffusion(..) => denoising::Sizes::KIND,
             Network::Ngrams(_) => "n-grams",
         }
     }
 
     pub fn oracle<'a>(&'a self, scene: &'a Scene) -> Box<dyn Oracle + 'a> {
         let vocabulary = &self.vocabulary;
-        match &self.network {
+        let oracle: Box<dyn Oracle> = match &self.network {
             Network::Masked(model) => Box::new(masked::Reading::new(model, vocabulary, scene)),
             Network::Diffusion(model, sampling) => {
                 let guesses = diffusion::sample(model, vocabulary, scene, sampling);
@@ -103,7 +161,40 @@ impl Model {
                 Box::new(diffusion::Rounding::new(model, vocabulary, scene, guesses))
             }
             Network::Ngrams(counts) => Box::new((counts, vocabulary)),
+        };
+        match &self.scorers.guide {
+            Some(guide) => Box::new(guide::Guided(oracle, guide)),
+            None => oracle,
         }
+    }
+
+    /// The `count` best fillings that fit `pattern`, before they are reranked.
+    pub fn search(
+        &self,
+        oracle: &mut dyn Oracle,
+        scene: &Scene,
+        pattern: &[Option<u8>],
+        count: usize,
+    ) -> Found {
+        let (vocabulary, critic) = (&self.vocabulary, &self.scorers.critic);
+        let effort = Effort::full(if critic.is_some() { count.max(CRITICISED) } else { count });
+        let mut found = Search { scene, vocabulary, pattern, effort }.run(oracle);
+        critic.iter().for_each(|critic| critic::apply(critic, vocabulary, scene, &mut found));
+        found.fillings.truncate(count);
+        found
+    }
+
+    /// At least the `count` best fillings that fit `pattern`, if there are as many.
+    pub fn propose(
+        &self,
+        oracle: &mut dyn Oracle,
+        scene: &Scene,
+        pattern: &[Option<u8>],
+        count: usize,
+    ) -> Found {
+        let mut found = self.search(oracle, scene, pattern, count.max(rerank::RERANKED));
+        rerank::apply(self, scene, &mut found);
+        found
     }
 
     pub fn reranking(&self) -> &[i32] {
@@ -112,16 +203,5 @@ impl Model {
             Network::Diffusion(model, _) => &model.header.reranking,
             Network::Ngrams(_) => &[],
         }
-    }
-}
-
-/// How many instructions a hole hides in training.
-pub fn span_length(rng: &mut Rng) -> usize {
-    match rng.u8(..100) {
-        0..48 => 1,
-        48..62 => 2,
-        62..88 => 3,
-        88..95 => 4,
-        _ => rng.usize(5..=8),
     }
 }

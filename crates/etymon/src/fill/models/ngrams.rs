@@ -7,8 +7,9 @@ use etymon_binary::asm::{Field, Tokens};
 use fastrand::Rng;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Oracle, Question, Vocabulary, span_length};
+use super::{Oracle, Question, Vocabulary};
 use crate::corpus::asm::Functions;
+use crate::fill::drill::span_length;
 use crate::fill::evidence::Partial;
 
 #[derive(Default)]

@@ -11,9 +11,10 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
 use super::masked::NEIGHBOURS;
-use crate::fill::evidence::{CLUES, DETAILS, FACTS, LANDMARKS};
+use crate::fill::evidence::{CLUES, DETAILS, Edition, FACTS, LANDMARKS};
 use crate::fill::line::{Line, scale};
 
+pub const FOREIGN: &str = "the model was trained on other tokens or evidence than this release has";
 /// Beyond the function's ends.
 pub const EDGE: u32 = 0;
 /// Marks a line that a jump leads to.
@@ -45,6 +46,7 @@ pub struct Sizes {
 }
 
 pub struct Vocabulary {
+    pub edition: Edition,
     /// The shapes in order, their counts in each million, and the frequent displacements and immediates.
     lists: [Vec<i64>; 4],
     /// What each token stands for.
@@ -103,10 +105,13 @@ impl Vocabulary {
                     && (1..=LONGEST_INSTRUCTION as u32).all(has_other)
             },
         );
-        let vocabulary =
-            lists.map(Self::new).filter(|vocabulary| vocabulary.language() == *language);
-        vocabulary
-            .ok_or("the model was trained on other tokens or evidence than this release has".into())
+        let edition = if language.facts == FACTS[0] { Edition::First } else { Edition::Second };
+        let vocabulary = lists.map(|lists| Self::new(lists).with(edition));
+        vocabulary.filter(|it| it.language() == *language).ok_or(FOREIGN.into())
+    }
+
+    pub fn with(self, edition: Edition) -> Self {
+        Self { edition, ..self }
     }
 
     fn new(lists: [Vec<i64>; 4]) -> Self {
@@ -138,7 +143,7 @@ impl Vocabulary {
         let mut families = FxHashMap::<u32, Vec<Shape>>::default();
         shapes.clone().for_each(|shape| families.entry(shape.family()).or_default().push(shape));
         let spare_bytes = shapes.map(|shape| shape.spare_bytes().unwrap_or(0)).collect();
-        Self { lists, values, tokens, numbers, spare_bytes, families }
+        Self { edition: Edition::First, lists, values, tokens, numbers, spare_bytes, families }
     }
 
     pub fn language(&self) -> Language {
@@ -174,10 +179,10 @@ impl Vocabulary {
             vocabulary,
             parts: each,
             fields,
-            neighbours: NEIGHBOURS,
-            facts: FACTS,
-            details: DETAILS,
-            clues: CLUES,
+            neighbours: NEIGHBOURS[self.edition as usize],
+            facts: FACTS[self.edition as usize],
+            details: DETAILS[self.edition as usize],
+            clues: CLUES[self.edition as usize],
         }
     }
 
