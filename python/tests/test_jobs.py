@@ -69,6 +69,9 @@ def test_decompile(tmp_path: Path) -> None:
     [written] = etymon.decompile(["greet.pyc"], output=tmp_path, verify=False)
     assert written["verdict"] == "unchecked"
     assert (tmp_path / "greet.py").read_text() == modules[0]["source"]
+    neural = etymon.decompile("greet.pyc", engine="neural", clean=True)
+    assert neural == printed("decompile", "greet.pyc", "--engine", "neural", "--clean")
+    assert {function["engine"] for function in neural[0]["functions"]} == {"neural"}
 
 
 def test_scan(tmp_path: Path) -> None:

@@ -61,7 +61,8 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         bail!("the page shows the bytecode beside the source; leave out --disassemble");
     }
     let page = html::begin(format == Format::Html)?;
-    let decompiler = Decompiler::new(&Options { no_verify, pythons, disassemble, method: method.into() })?;
+    let decompiler =
+        Decompiler::new(&Options { no_verify, pythons, disassemble, method: method.into() })?;
     let decompiler = if page.is_some() { decompiler.with_bytecode() } else { decompiler };
     let mut folder = output.map(|root| OutputFolder::new(&root, force)).transpose()?;
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout());

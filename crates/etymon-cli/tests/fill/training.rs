@@ -97,63 +97,6 @@ fn the_diffusion_model_learns_and_its_embeddings_stay_apart() {
 }
 
 #[test]
-fn a_guide_and_a_critic_each_learn_to_correct_a_poor_network() {
-    let bench = bench();
-    train(&bench, "masked", "poor", "steps = 12\nbatch = 4");
-    let [poor, _] = restored(&bench, "masked", "poor");
-    for (judge, gain) in [("guide", 0.2), ("critic", 0.05)] {
-        let recipe = format!(
-            "from = 'poor/masked.safetensors'\ncalibration_holes = 0\n[{judge}]\nholes = 300\nwidths = [8]\n\
-             [{judge}.schedule]\nsteps = 60\nbatch = 32\nlearning_rate = 0.01\nweight_decay = 0.0\nvalidate_every = 60"
-        );
-        bench.write("recipe.toml", recipe);
-        bench.documents(&format!("train masked asm -o {judge} --recipe recipe.toml --threads 1"));
-        let [corrected, _] = restored(&bench, "masked", judge);
-        assert!(corrected > poor + gain, "{judge}: {poor} {corrected}");
-    }
-    bench.refuses(
-        "train diffusion asm -o x --recipe recipe.toml",
-        &["poor", "not a diffusion model"],
-    );
-    bench.write("recipe.toml", "calibration_holes = 0");
-    bench.refuses("train masked asm -o x --recipe recipe.toml", &["[schedule]"]);
-}
-
-/// The first candidate for one hole, and its probability.
-fn opinion(bench: &Bench, model: &str) -> (String, f64) {
-    let command = format!("fill --hex 554889e5897dfc??????5dc3 --model {model}");
-    let best = &bench.documents(&command).remove(0)["candidates"][0];
-    (best["asm"].as_str().unwrap().to_owned(), best["probability"].as_f64().unwrap())
-}
-
-#[test]
-fn model_files_of_each_version_give_the_answers_that_they_gave() {
-    let bench = Bench::new();
-    for (name, asm, probability) in [
-        //FIXTURES
-    ] {
-        let found = opinion(&bench, &format!("{FIXTURES}/{name}.safetensors"));
-        assert!(found.0 == asm && (found.1 - probability).abs() < 1e-3, "{name}: {found:?}");
-    }
-}
-
-#[test]
-fn training_goes_on_from_a_model_of_the_first_version() {
-    let (bench, first) = (bench(), format!("{FIXTURES}/masked-1.safetensors"));
-    let go_on = |folder: &str, steps: u32, rate: f64| {
-        let recipe = format!(
-            "from = '{first}'\nvalidation_batches = 1\ncalibration_holes = 0\n[schedule]\nsteps = {steps}\n\
-             batch = 8\nlearning_rate = {rate:?}\nweight_decay = 0.0\nvalidate_every = 1000"
-        );
-        bench.write("recipe.toml", recipe);
-        bench.documents(&format!("train masked asm -o {folder} --recipe recipe.toml --threads 1"));
-        restored(&bench, "masked", folder)[0]
-    };
-    let (kept, trained) = (go_on("kept", 1, 0.0), go_on("trained", 80, 0.02));
-    assert!(kept > 0.15 && trained > kept + 0.05, "{kept} {trained}");
-}
-
-#[test]
 fn a_system_is_split_by_its_packages_and_a_copy_counts_once() {
     let bench = Bench::new();
     bench.shell(

@@ -9,7 +9,7 @@ use etymon_compile::python::{Compiler, Compilers};
 use etymon_core::progress::Progress;
 use etymon_core::{About, Error, Result};
 use etymon_pyc::translation::{Arena, Body, Mode, Piece, first_function, first_statement};
-use etymon_pyc::{Code, Version, marshal};
+use etymon_pyc::{Code, marshal};
 use serde::Serialize;
 
 use super::share;
