@@ -35,7 +35,10 @@ TINY: dict[str, tuple[str, dict[str, Any]]] = {
     "t5": ("t5", T5),
     "gated-t5": ("t5", {**T5, "feed_forward_proj": "gated-gelu", "num_decoder_layers": 1}),
     "bert": ("bert", STACK),
-    "llama": ("llama", {**STACK, "num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 4}),
+    "llama": (
+        "llama",
+        {**STACK, "num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 4},
+    ),
 }
 
 

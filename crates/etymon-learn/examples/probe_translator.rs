@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 use std::{fs, io};
 
-use etymon_learn::translate::{Constraint, Longest, Pretrained, Shape, Translator};
+use etymon_learn::translate::{Candidate, Constraint, Longest, Pretrained, Shape, Translator};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -26,7 +26,7 @@ struct Request {
 enum Question {
     /// The encoder's output for the first input, and the logits of this output.
     Logits(Vec<u16>),
-    /// The best output of this length for each input, and the least time of some runs.
+    /// The outputs of this length for each input, and the least time of some runs.
     Decode { length: usize, beams: usize, runs: usize },
 }
 
@@ -70,10 +70,10 @@ fn main() -> Result<(), Box<dyn Error>> {
                 (start.elapsed(), found)
             };
             let (time, found) = (0..runs).map(run).min_by_key(|run| run.0).ok_or("no runs")?;
-            let best = found
-                .iter()
-                .map(|it| Vec::from_iter(it[0].tokens.iter().map(|token| token - first)));
-            json!({ "seconds": time.as_secs_f64(), "outputs": Vec::from_iter(best) })
+            let theirs =
+                |it: &Candidate| Vec::from_iter(it.tokens.iter().map(|token| token - first));
+            let all = found.iter().map(|found| Vec::from_iter(found.iter().map(theirs)));
+            json!({ "seconds": time.as_secs_f64(), "outputs": Vec::from_iter(all) })
         }
     };
     println!("{answer}");

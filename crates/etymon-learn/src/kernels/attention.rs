@@ -231,28 +231,60 @@ pub fn attend_to_rows(
     scores: &mut Vec<f32>,
     output: &mut [f32],
 ) {
-    let ([keys, values, biases], depth) = (cache, heads.depth);
+    // A width that is known here unrolls the loops over a head.
+    match heads.depth {
+        16 => attend(heads, 16, query, cache, rows, scores, output),
+        64 => attend(heads, 64, query, cache, rows, scores, output),
+        depth => attend(heads, depth, query, cache, rows, scores, output),
+    }
+}
+
+/// Reads each row of the cache once, from end to end.
+#[inline(always)]
+fn attend(
+    heads: &Heads,
+    depth: usize,
+    query: &[f32],
+    [keys, values, biases]: [&[f32]; 3],
+    rows: &[u32],
+    scores: &mut Vec<f32>,
+    output: &mut [f32],
+) {
     let (width, stride) = (heads.keys * depth, rows.len().next_multiple_of(LANES));
+    let buckets = biases.len() / heads.queries;
+    let shared = Vec::from_iter((0..heads.queries).map(|head| heads.columns(head).1));
     scores.clear();
     scores.resize(heads.queries * stride, HIDDEN);
-    let each_head =
-        scores.chunks_exact_mut(stride).zip(biases.chunks(biases.len() / heads.queries));
-    for (head, (scores, biases)) in each_head.enumerate() {
-        let (own, shared) = heads.columns(head);
-        for (place, (score, &row)) in scores.iter_mut().zip(rows).enumerate() {
-            let key = &keys[row as usize * width + shared..][..depth];
-            let bias = biases[heads.bucket(rows.len() - 1, place)];
-            *score = sum(&query[own..][..depth], key, |q, k| q * k) * heads.scale + bias;
+    for (place, &row) in rows.iter().enumerate() {
+        let (keys, bucket) = (&keys[row as usize * width..], heads.bucket(rows.len() - 1, place));
+        for (head, (query, &column)) in query.chunks_exact(depth).zip(&shared).enumerate() {
+            let score = dot(query, &keys[column..][..depth]) * heads.scale;
+            scores[head * stride + place] = score + biases[head * buckets + bucket];
         }
     }
     softmax(scores, stride);
-    for (head, weights) in scores.chunks_exact(stride).enumerate() {
-        let (own, shared) = heads.columns(head);
-        for (weight, &row) in weights.iter().zip(rows).filter(|(weight, _)| **weight > 0.0) {
-            let value = &values[row as usize * width + shared..][..depth];
-            for (sum, term) in output[own..][..depth].iter_mut().zip(value) {
-                *sum += weight * term;
+    for (place, &row) in rows.iter().enumerate() {
+        let values = &values[row as usize * width..];
+        for (head, (sums, &column)) in output.chunks_exact_mut(depth).zip(&shared).enumerate() {
+            let weight = scores[head * stride + place];
+            let (sums, sums_left) = sums.as_chunks_mut::<LANES>();
+            let (terms, terms_left) = values[column..][..depth].as_chunks::<LANES>();
+            for (sums, terms) in sums.iter_mut().zip(terms) {
+                *sums = std::array::from_fn(|lane| sums[lane] + weight * terms[lane]);
             }
+            sums_left.iter_mut().zip(terms_left).for_each(|(sum, term)| *sum += weight * term);
         }
     }
+}
+
+/// Of a few numbers, so its lanes are added as a tree and not in a chain.
+#[inline(always)]
+fn dot(left: &[f32], right: &[f32]) -> f32 {
+    let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<4>(), right.as_chunks::<4>());
+    let mut sums = [-0.0f32; 4];
+    for (left, right) in left.iter().zip(right) {
+        sums = std::array::from_fn(|lane| sums[lane] + left[lane] * right[lane]);
+    }
+    let rest: f32 = left_rest.iter().zip(right_rest).map(|(a, b)| a * b).sum();
+    (sums[0] + sums[2]) + (sums[1] + sums[3]) + rest
 }

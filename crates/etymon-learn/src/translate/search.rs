@@ -7,7 +7,7 @@ use super::{END, START, Translator};
 use crate::kernels::best;
 
 /// How many inputs one thread decodes together.
-const TOGETHER: usize = 48;
+const TOGETHER: usize = 24;
 /// A beam whose log-probability is this far below the best is dropped.
 const BEHIND: f32 = 12.0;
 
