@@ -130,3 +130,6 @@ def test_an_index_gets_each_file_once(on_ray: Any, samples: Path, location: str,
     output = samples.parent / "table"
     on_ray.identify(lab / "stripped", output, indexes=location, builtin=False)
     assert "main" in pq.read_table(output)["name"].to_pylist()
+    index.remove(index.list()[0]["path"])
+    with pytest.raises(etymon.Error, match="other files or options"):
+        on_ray.identify(lab / "stripped", output, indexes=location, builtin=False)

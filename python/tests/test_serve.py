@@ -1,6 +1,8 @@
 """What the server refuses."""
 
 import json
+import os
+import subprocess
 from collections.abc import Iterable, Iterator
 from http.client import HTTPConnection
 from pathlib import Path
@@ -9,6 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 from serving import serve
 
+ETYMON = os.environ["ETYMON"]
 SOURCE = b"void greet(const char *name) { char line[32]; strcpy(line, name); puts(line); }\n"
 
 
@@ -102,3 +105,29 @@ def test_only_a_finding_of_the_report_can_be_answered(address: str, tmp_path: Pa
         status, text = ask(f"{address}feedback", body, {"Content-Type": "application/json"})
         assert status == 422 and cause in text
     assert not (tmp_path / "etymon-feedback.jsonl").exists()
+
+
+def test_an_index_without_fixes_and_raw_dumps_serve_every_job(tmp_path: Path) -> None:
+    (tmp_path / "a.c").write_bytes(SOURCE)
+    subprocess.run([ETYMON, "index", "add", "index", "a.c"], cwd=tmp_path, check=True)
+    with serve(tmp_path, "--index", str(tmp_path / "index")) as address:
+        assert ask(f"{address}reports", upload(("a.c", SOURCE)))[0] == 200
+    code = bytes.fromhex("554889e5897dfc8b45fc83c0015dc3")
+    with serve(tmp_path, "--arch", "x86_64", "--base", "0x1000") as address:
+        dumps = upload(("old/r.bin", code), ("new/r.bin", code))
+        assert ask(f"{address}reports?job=diff", dumps)[0] == 200
+    refused = subprocess.run(
+        [ETYMON, "serve", "--index", "nowhere"], capture_output=True, timeout=60, check=False
+    )
+    assert refused.returncode == 2 and b"nowhere" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["scan a.c --format html", "decompile --format json", "identify a.c --signatures", "embed"],
+)
+def test_an_address_in_the_wrong_place_keeps_its_password(command: str, tmp_path: Path) -> None:
+    (tmp_path / "a.c").write_bytes(SOURCE)
+    arguments = [ETYMON, *command.split(), "postgres://user:s3cret@127.0.0.1:1/db"]
+    run = subprocess.run(arguments, cwd=tmp_path, capture_output=True, check=False)
+    assert b"user:***" in run.stderr and b"s3cret" not in run.stdout + run.stderr

@@ -19,8 +19,14 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 impl Error {
     /// Any path may be a database's address, if only by mistake, so a password in it is hidden.
     pub fn new(subject: impl AsRef<Path>, cause: impl Display) -> Self {
-        let subject = passwords::hide(&subject.as_ref().to_string_lossy()).into_owned();
-        Self { subject, cause: cause.to_string() }
+        let given = subject.as_ref().to_string_lossy();
+        let subject = passwords::hide(&given).into_owned();
+        // A library's error may repeat the path.
+        let cause = cause.to_string();
+        Self {
+            cause: if subject == given { cause } else { cause.replace(&*given, &subject) },
+            subject,
+        }
     }
 }
 

@@ -8,10 +8,15 @@ import os
 
 from etymon import Embedder, Identifier, Index, _native
 from etymon._types import Language, OnError, Path, Paths, Unit
-from etymon.ray._parts import Failure, Report, absolute, listed
+from etymon.ray._parts import Failure, Report, absolute, find, listed
 from etymon.ray._run import Work, run
 
 __all__ = ["Failure", "Report", "embed", "identify", "index"]
+
+
+def _states(paths: list[Path | None]) -> object:
+    """Changes when any of these files does, or one in these folders."""
+    return find([path for path in paths if path and os.path.exists(path)])[0]
 
 
 def embed(
@@ -37,7 +42,7 @@ def embed(
             files, table, language=language, per=per, on_error=on_error
         )
 
-    settings = ["embed", model, context, vocabulary, language, per]
+    settings = ["embed", model, context, language, per, _states([model, vocabulary])]
     return run(load, paths, output, settings, threads, workers, part_bytes)
 
 
@@ -72,9 +77,12 @@ def identify(
             files, table, on_error=on_error
         )
 
-    # Not even a hash of a password belongs in the output.
-    named = [location.partition("?")[0].rpartition("@")[2] for location in locations]
-    settings = ["identify", named, builtin, flirt, min_confidence, models]
+    # What an index holds, and not its address: not even a hash of a password belongs in the output.
+    held = [
+        sorted((it["sha256"], it["library"], str(it["version"]), it["functions"]) for it in entries)
+        for entries in (Index(location, models=models).list() for location in locations)
+    ]
+    settings = ["identify", held, builtin, min_confidence, _states([*flirt, models])]
     return run(load, paths, output, settings, threads, workers, part_bytes)
 
 

@@ -137,8 +137,8 @@ enum Model {
     Translator {
         /// A folder that `etymon corpus bytecode` made
         corpus: PathBuf,
-        /// Weights to start from: a translator's file, or the folder or Hugging Face name of a T5,
-        /// Llama or BERT model. Give it twice to join BERT to Llama
+        /// Weights to start from: `shipped`, a translator's file, or the folder or Hugging Face name
+        /// of a T5, Llama or BERT model. Give it twice to join BERT to Llama
         #[arg(long, value_name = "MODEL")]
         start: Vec<PathBuf>,
         #[command(flatten)]

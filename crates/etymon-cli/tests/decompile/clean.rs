@@ -44,6 +44,22 @@ def rebinds(parameter):
 def looks():
     seen = 1
     return locals()
+from builtins import eval as evaluate
+def looks_by_another_name():
+    seen = 1
+    return evaluate('seen')
+def looks_by_a_parameter(eval=eval):
+    seen = 1
+    return eval('seen')
+def hides():
+    __tracebackhide__ = True
+def tidies(a):
+    try:
+        flag = 1
+        a()
+    finally:
+        if flag:
+            a.close()
 def captures():
     cell = 1
     return lambda: cell
@@ -87,5 +103,29 @@ fn injected_dead_code_and_junk_jumps_verify_with_and_without_cleaning() {
         for rates in run.documents()[0]["rates"].as_array().unwrap() {
             assert_eq!(rates["objects"], rates["objects_verified"], "{}", run.stdout);
         }
+    }
+}
+
+#[test]
+fn cleaning_never_costs_a_verdict() {
+    let script = "
+chain = ''.join(f'    a{n + 1} = a{n} + 1\\n' for n in range(40))
+write('a.pyc', pyc(f'''
+def chained():
+    a0 = 1
+{chain}
+def only_dead_code_looks():
+    x = 1
+    if 0:
+        breakpoint()
+class Holder:
+    def method(self):
+        never = 0
+        if never:
+            self.x = 1
+'''))";
+    for lab in Lab::each(script) {
+        assert_eq!(lab.decompile("a.pyc --clean", 0)[0]["verdict"], "verified");
+        assert!(lab.read("out/a.py").starts_with("def chained():\n    pass\n"));
     }
 }

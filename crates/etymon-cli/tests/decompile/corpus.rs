@@ -83,6 +83,10 @@ schedule = { steps = 40, batch = 8, learning_rate = 0.002, muon_rate = 0.002, we
     assert_eq!(engines, ["rules", "neural", "rules"]);
     assert!(lab.read("out/a.py").contains("e = d - (c + b)"));
 
-    let failing = lab.run("corpus bytecode -o none --arithmetic 9 --grammar 0 --obfuscator false");
-    assert!(failing.status == 2 && failing.stderr.contains("--obfuscator"), "{}", failing.stderr);
+    for (command, cause) in [("false", "failed"), ("true", "changed no function")] {
+        let run = lab.run(&format!(
+            "corpus bytecode -o none --arithmetic 9 --grammar 0 --obfuscator {command}"
+        ));
+        assert!(run.status == 2 && run.stderr.contains(cause), "{}", run.stderr);
+    }
 }

@@ -54,6 +54,8 @@ from m import {row('n{0}')}
 table = {{{row('k{0}: f(x.a{0})')}}}
 numbers = [{row('{0}')}]
 call(first, {row('key{0}=x[{0}]')})
+spread(*first, {row('key{0}=x')}, **rest)
+more = [*first, {row('n{0}')}], {{**first, {row('k{0}: x')}}}
 chain = x{'.f(y + 1)' * 60}
 '''))",
     );

@@ -12,22 +12,6 @@ use crate::reach::{self, Handlers};
 use crate::syntax::{Binary, Comparison, Unary};
 use crate::{Code, Constant, flags};
 
-/// With one of these, a function may read or write its variables without naming them.
-const INTROSPECTION: [&str; 12] = [
-    "locals",
-    "vars",
-    "dir",
-    "eval",
-    "exec",
-    "breakpoint",
-    "set_trace",
-    "_getframe",
-    "currentframe",
-    "stack",
-    "f_locals",
-    "tb_frame",
-];
-
 /// How many instructions may be followed in one round, to prove that variables are bound.
 const EFFORT: usize = 4_000_000;
 
@@ -170,11 +154,29 @@ impl<'a> Listing<'a> {
         taken
     }
 
-    pub fn edits(&self) -> Vec<Edit> {
+    /// The names that can be loaded, each with the name that it is then stored as, if it is.
+    pub fn names(&self) -> impl Iterator<Item = (&'a str, Option<&'a str>)> {
+        self.actions.array_windows().filter_map(|[(_, first), (_, second)]| {
+            let Action::Op(Op::Load(_, name) | Op::Attribute(name) | Op::ImportFrom(name)) = *first
+            else {
+                return None;
+            };
+            Some((
+                name,
+                if let Action::Op(Op::Store(_, alias)) = *second { Some(alias) } else { None },
+            ))
+        })
+    }
+
+    /// With one of `spies`, a function may read or write its variables without naming them.
+    pub fn edits(&self, spies: &FxHashSet<String>) -> Vec<Edit> {
         let mut uses = self.uses();
         let is_closed = self.code.has_flag(flags::OPTIMIZED)
-            && !self.code.names.iter().any(|name| INTROSPECTION.contains(name));
-        uses.retain(|name, uses| is_closed && !uses.is_unbound_again && self.is_private(name));
+            && !self.names().any(|(name, _)| spies.contains(name));
+        // Tools look for names such as `__tracebackhide__` in a frame.
+        uses.retain(|name, uses| {
+            is_closed && !name.ends_with("__") && !uses.is_unbound_again && self.is_private(name)
+        });
         let mut variables = Vec::from_iter(uses.into_values());
         variables.sort_unstable_by_key(|uses| uses.stores.first().copied());
 
@@ -206,10 +208,13 @@ impl<'a> Listing<'a> {
                 Edit::Remove(instruction)
             });
         }
-        let is_dead =
-            |it: &&Uses| it.loads.is_empty() && it.stores.iter().all(|it| taken.contains_key(it));
-        for store in variables.iter().filter(is_dead).flat_map(|uses| &uses.stores) {
-            is_removed[taken[store].1.start..=*store].fill(true);
+        // Later variables first, so that a chain of them goes at once.
+        for Uses { loads, stores, .. } in variables.iter().rev() {
+            if loads.iter().all(|&it| is_removed[it])
+                && stores.iter().all(|it| taken.contains_key(it))
+            {
+                stores.iter().for_each(|it| is_removed[taken[it].1.start..=*it].fill(true));
+            }
         }
         let marked = Vec::from_iter(self.actions.iter().zip(is_removed));
         for actions in marked.chunk_by(|(a, _), (b, _)| a.0 == b.0) {

@@ -11,12 +11,20 @@ use std::sync::Arc;
 
 use bumpalo::Bump;
 use known::Listing;
+use rustc_hash::FxHashSet;
 
 use crate::bytecode::{Instruction, Opcode, Operand};
 use crate::{Code, CodeId, Constant};
 
 /// The name that a variable gets once nothing mentions it. No source can spell it.
 pub(crate) const UNUSED: &str = ".unused";
+
+/// These reach a function's variables without naming them.
+#[rustfmt::skip]
+const SPIES: [&str; 12] = [
+    "locals", "vars", "dir", "eval", "exec", "breakpoint", "set_trace", "_getframe", "currentframe",
+    "stack", "f_locals", "tb_frame",
+];
 
 /// Each round removes what the last made dead.
 const ROUNDS: usize = 16;
@@ -29,13 +37,47 @@ pub struct Cleaned<'a> {
 }
 
 pub fn remove<'a>(arena: &'a Bump, code: &Code<'a>) -> Cleaned<'a> {
-    let mut changed = BTreeSet::new();
-    Cleaned { code: clean(arena, code, &mut changed), changed }
+    remove_except(arena, code, &BTreeSet::new())
 }
 
-fn clean<'a>(arena: &'a Bump, code: &Code<'a>, changed: &mut BTreeSet<CodeId>) -> Code<'a> {
+/// Leaves the `spared` code as it is, and all that is inside it.
+pub fn remove_except<'a>(
+    arena: &'a Bump,
+    code: &Code<'a>,
+    spared: &BTreeSet<CodeId>,
+) -> Cleaned<'a> {
+    let mut changed = BTreeSet::new();
+    Cleaned { code: clean(arena, code, spared, &spies(code), &mut changed), changed }
+}
+
+/// `SPIES`, and the other names that the module gives them.
+fn spies(module: &Code) -> FxHashSet<String> {
+    let mut spies = FxHashSet::from_iter(SPIES.map(String::from));
+    for code in module.with_descendants().into_values() {
+        let arena = Bump::new();
+        for (name, alias) in Listing::of(&arena, code).iter().flat_map(Listing::names) {
+            if spies.contains(name) {
+                spies.extend(alias.map(String::from));
+            }
+        }
+    }
+    spies
+}
+
+fn clean<'a>(
+    arena: &'a Bump,
+    code: &Code<'a>,
+    spared: &BTreeSet<CodeId>,
+    spies: &FxHashSet<String>,
+    changed: &mut BTreeSet<CodeId>,
+) -> Code<'a> {
+    if spared.contains(&code.id) {
+        return code.clone();
+    }
     let inner = |constant: &Constant<'a>| match constant {
-        Constant::Code(inner) => Constant::Code(Arc::new(clean(arena, inner, changed))),
+        Constant::Code(inner) => {
+            Constant::Code(Arc::new(clean(arena, inner, spared, spies, changed)))
+        }
         other => other.clone(),
     };
     let mut code = Code { constants: code.constants.iter().map(inner).collect(), ..code.clone() };
@@ -43,7 +85,8 @@ fn clean<'a>(arena: &'a Bump, code: &Code<'a>, changed: &mut BTreeSet<CodeId>) -
         let scratch = Bump::new();
         let Some(listing) = Listing::of(&scratch, &code) else { break };
         let mut bytecode = code.bytecode.to_vec();
-        let edited = listing.edits().into_iter().try_for_each(|it| it.apply(&code, &mut bytecode));
+        let edited =
+            listing.edits(spies).into_iter().try_for_each(|it| it.apply(&code, &mut bytecode));
         if edited.is_some() && bytecode != code.bytecode {
             changed.insert(code.id);
             code.bytecode = arena.alloc_slice_copy(&bytecode);

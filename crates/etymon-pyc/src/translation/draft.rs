@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use bumpalo::Bump;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::cut;
 use super::listing::Item;
 use super::parse::parse;
 use super::piece::{Mode, Operand, Piece, Slot};
 use super::probe::Body;
+use super::{cut, rows};
 use crate::decompile::NO_CHOICES;
 use crate::lower::{Op, Place};
 use crate::recover::Session;
@@ -87,7 +87,7 @@ impl<'a> Writer<'a> {
 
     pub fn statement(&mut self, items: &[Item<'a>]) -> Option<Stmt<'a>> {
         let limit = self.draft.piece_items;
-        let Some(rows) = cut::import_rows(items).filter(|_| limit < usize::MAX) else {
+        let Some(rows) = rows::import_rows(items).filter(|_| limit < usize::MAX) else {
             return self.write(self.arena.alloc_slice_copy(items), false, limit);
         };
         let rows = Vec::from_iter(rows.iter().map(|row| self.statement(row)));
@@ -127,7 +127,7 @@ impl<'a> Writer<'a> {
         while limit > 0 {
             if is_value
                 && items.len() > limit
-                && let Some(rows) = cut::rows(items)
+                && let Some(rows) = rows::rows(items)
             {
                 return Some(Stmt::Assign(&[&Expr::Name(RESULT)], self.join(&rows, limit)?));
             }

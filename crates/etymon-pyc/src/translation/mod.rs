@@ -1,7 +1,7 @@
 //! Both ends of a translator that learned from examples: what it reads, and what becomes of what it
 //! writes. The translator itself is the caller's.
 //!
-//! `listing` puts steps in a line, `cut` shortens it, and `piece` spells it. `parse` reads an answer,
+//! `listing` puts steps in a line, `cut` and `rows` shorten it, and `piece` spells it. `parse` reads an answer,
 //! `probe` says whether it compiles back, and `draft` collects the answers that a module is written
 //! from. `snippets` and `pairs` make the examples.
 
@@ -13,6 +13,7 @@ mod pairs;
 mod parse;
 mod piece;
 mod probe;
+mod rows;
 mod snippets;
 
 pub use bumpalo::Bump as Arena;

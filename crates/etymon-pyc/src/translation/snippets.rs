@@ -5,9 +5,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use bumpalo::Bump;
 use fastrand::Rng;
 
-use super::cut::ROW_ITEMS;
 use super::draft::RESULT;
 use super::probe::{function_source, statement_source};
+use super::rows::ROW_ITEMS;
 use crate::recover::Session;
 use crate::syntax::{
     Definition, DefinitionKind, Expr, ExprRef, FALSE, Import, Parameter, Rewrite, Stmt, Unary, Use,

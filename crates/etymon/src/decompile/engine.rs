@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use etymon_compile::python::Compiler;
+use etymon_pyc::dead::{self, Cleaned};
 use etymon_pyc::translation::{Arena, Draft, Mode};
-use etymon_pyc::{Code, CodeId, dead};
+use etymon_pyc::{Code, CodeId};
 
 use super::Verdict;
 use super::model::Model;
@@ -45,32 +46,35 @@ impl Recoverer {
     }
 
     pub fn recover(&self, original: &Code, compiler: Option<&Compiler>) -> Recovery {
+        if !self.clean {
+            return self.write(original, Task { code: original, compiler, clean: None });
+        }
         let arena = Arena::new();
-        let cleaned = self.clean.then(|| dead::remove(&arena, original));
-        let code = cleaned.as_ref().map_or(original, |cleaned| &cleaned.code);
-        let task = Task { code, compiler, is_clean: self.clean };
-        let author = |scope| Author {
-            model: &self.model,
-            compiler,
-            arena: &arena,
-            draft: Draft::new(scope),
+        let wholly = dead::remove(&arena, original);
+        let write = |Cleaned { code, changed }: &Cleaned| {
+            let task = Task { code, compiler, clean: Some(&wholly.code) };
+            Recovery { cleaned: changed.clone(), ..self.write(original, task) }
         };
-        let mut recovery = match self.engine {
-            Engine::Neural => self.translate(original, task, &mut author(None)),
-            _ => task.recover(None, &BTreeMap::new()),
-        };
-        if self.engine == Engine::Auto
-            && recovery.verdict() > Verdict::Unchecked
-            && recovery.is_checked()
-        {
-            let wrong = recovery.functions(|verdict| verdict > Verdict::Unchecked);
-            recovery =
-                self.rescue(original, task, author(Some(wrong)), &recovery).unwrap_or(recovery);
+        let recovery = write(&wholly);
+        // What is left may be no compiler's, as when a test goes from one copy of a `finally`.
+        let wrong = recovery.wrong();
+        let partly = (!wrong.is_empty()).then(|| dead::remove_except(&arena, original, &wrong));
+        let retried = partly.filter(|it| it.changed != wholly.changed).map(|it| write(&it));
+        retried.filter(|it| it.wrong().len() < wrong.len()).unwrap_or(recovery)
+    }
+
+    fn write(&self, original: &Code, task: Task) -> Recovery {
+        let (model, compiler, arena) = (&self.model, task.compiler, &Arena::new());
+        let author = |scope| Author { model, compiler, arena, draft: Draft::new(scope) };
+        if self.engine == Engine::Neural {
+            return self.translate(original, task, &mut author(None));
         }
-        Recovery {
-            cleaned: cleaned.as_ref().map(|it| it.changed.clone()).unwrap_or_default(),
-            ..recovery
+        let recovery = task.recover(None, &BTreeMap::new());
+        let wrong = recovery.wrong();
+        if self.engine == Engine::Rules || wrong.is_empty() || !recovery.is_checked() {
+            return recovery;
         }
+        self.rescue(original, task, author(Some(wrong)), &recovery).unwrap_or(recovery)
     }
 
     /// The model reads a whole function as it is, dead code and all.
@@ -85,7 +89,7 @@ impl Recoverer {
         author.write_statements(task.code);
         let mut recovery = task.recover(Some(&author.draft), &BTreeMap::new());
         // A function that verified alone may yet differ among the others.
-        let wrong = recovery.functions(|verdict| verdict > Verdict::Unchecked);
+        let wrong = recovery.wrong();
         let withdrawn = wrong.iter().filter(|&&id| author.draft.withdraw(id)).count();
         // A user's model may know dead code that cannot be proved so.
         guesses.retain(|id, _| wrong.contains(id) || self.clean && !self.model.is_shipped);

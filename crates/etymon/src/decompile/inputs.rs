@@ -6,6 +6,7 @@ use std::vec;
 
 use etymon_core::files;
 use etymon_core::limits::python_input::{ARCHIVE_DEPTH, FILE_BYTES};
+use etymon_core::passwords;
 use etymon_pyc::Version;
 use etymon_pyc::container::{self, Allowance, Archive, Member, Refusal, Role};
 use walkdir::WalkDir;
@@ -56,8 +57,10 @@ fn refused(origin: Origin, cause: impl std::fmt::Display) -> Item {
     Item::Findings(vec![Module::refused(origin, cause).into()])
 }
 
+/// What is no file may be a database's address, given in the wrong place.
 fn origin(path: &Path) -> Origin {
-    Origin { input: path.to_owned(), member: None }
+    let hidden = || passwords::hide(&path.to_string_lossy()).into_owned().into();
+    Origin { input: if path.exists() { path.to_owned() } else { hidden() }, member: None }
 }
 
 /// Every file under `folder`, in the order of their names. Links to folders are not followed.

@@ -53,6 +53,11 @@ impl Recovery {
         passing.map(|function| function.id).collect()
     }
 
+    /// Those that differ or failed.
+    pub fn wrong(&self) -> BTreeSet<CodeId> {
+        self.functions(|verdict| verdict > Verdict::Unchecked)
+    }
+
     /// What a reader must know before trusting the function's source.
     fn warning(&self, function: &Function) -> Option<String> {
         let author = if function.is_translated { "written by a model, and " } else { "" };
@@ -78,19 +83,19 @@ impl Recovery {
 pub struct Task<'a> {
     pub code: &'a Code<'a>,
     pub compiler: Option<&'a Compiler>,
-    /// `code` is without what is provably dead, and so is what it is compared with.
-    pub is_clean: bool,
+    /// If the check is to pass over what is provably dead: the code without any of that.
+    pub clean: Option<&'a Code<'a>>,
 }
 
 impl Task<'_> {
     /// `guesses` are sources of a model's that did not verify. They become comments.
     pub fn recover(self, draft: Option<&Draft>, guesses: &BTreeMap<CodeId, String>) -> Recovery {
-        let (Self { code, compiler, is_clean }, mut choices) = (self, Choices::default());
+        let (Self { code, compiler, clean }, mut choices) = (self, Choices::default());
         let module = write_draft(code, &choices, draft);
         let mut recovery = Recovery { module, check: None, rounds: 0, cleaned: BTreeSet::new() };
         if let Some(compiler) = compiler {
             let module = recovery.module;
-            let mut search = Search { code, compiler, is_clean, draft, module, choices, rounds: 0 };
+            let mut search = Search { code, compiler, clean, draft, module, choices, rounds: 0 };
             recovery.check = Some(search.run().map_err(|error| error.to_string()));
             (recovery.module, recovery.rounds, choices) =
                 (search.module, search.rounds, search.choices);
@@ -113,7 +118,7 @@ impl Task<'_> {
 struct Search<'a> {
     code: &'a Code<'a>,
     compiler: &'a Compiler,
-    is_clean: bool,
+    clean: Option<&'a Code<'a>>,
     draft: Option<&'a Draft<'a>>,
     /// What `choices` give.
     module: Module,
@@ -201,8 +206,8 @@ impl Search<'_> {
             compiled => compiled?,
         };
         let mut differences = match marshal::read_code(&data, self.code.version) {
-            Ok(rebuilt) if self.is_clean => {
-                equivalence::compare(self.code, &dead::remove(&Arena::new(), &rebuilt).code)
+            Ok(rebuilt) if let Some(clean) = self.clean => {
+                equivalence::compare(clean, &dead::remove(&Arena::new(), &rebuilt).code)
             }
             Ok(rebuilt) => equivalence::compare(self.code, &rebuilt),
             Err(error) => {

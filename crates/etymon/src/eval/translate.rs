@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use data_encoding::BASE64;
-use etymon_compile::python::{Compiler, Compilers};
+use etymon_compile::python::Compiler;
 use etymon_core::progress::Progress;
 use etymon_core::{About, Error, Result};
 use etymon_pyc::translation::{Arena, Body, Mode, Piece, first_function, first_statement};
@@ -15,7 +15,7 @@ use serde::Serialize;
 use super::share;
 use crate::corpus::bytecode::{Origin, Record, file_of};
 use crate::corpus::source::Split;
-use crate::decompile::interpreters::version_named;
+use crate::decompile::interpreters::{self, version_named};
 use crate::decompile::model::Model;
 use crate::decompile::neural::{Outcome, Question, solve};
 use crate::plot::{Chart, Charts};
@@ -123,7 +123,7 @@ pub fn translate(corpus: &Path, options: &TranslateOptions) -> Result<Vec<Transl
     let (held_out, mut training) =
         (read_split(corpus, options.split)?, read_split(corpus, Split::Train)?);
     training.sort_unstable_by(|a, b| a.input.cmp(&b.input));
-    let (compilers, arena) = (Compilers::new(options.pythons)?, Arena::new());
+    let (compilers, arena) = (interpreters::chosen(options.pythons)?.0, Arena::new());
     let compiled = chosen(&held_out, options.pairs).into_iter().map(|record| {
         let Record { python, bytecode, .. } = record;
         let version = version_named(python).ok_or("a pair has an unknown `python`").about(&path)?;

@@ -119,9 +119,14 @@ impl Flaws {
     }
 }
 
-/// Whether `index` holds any, as one that is given to `scan` must.
-pub fn has_fixes(index: &Path) -> Result<bool> {
-    Ok(!etymon_index::open(index, Access::Read)?.fixes()?.is_empty())
+/// Those of `indexes` that hold fixes, as one that is given to `scan` must.
+pub fn with_fixes(indexes: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let mut kept = Vec::new();
+    for index in indexes {
+        let has_fixes = !etymon_index::open(index, Access::Read)?.fixes()?.is_empty();
+        kept.extend(has_fixes.then(|| index.clone()));
+    }
+    Ok(kept)
 }
 
 /// A fix may be known for several releases. The one most like the copy decides.

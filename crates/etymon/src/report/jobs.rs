@@ -117,6 +117,8 @@ impl Run<'_> {
     /// The files that were named, and the executables in the folders.
     fn binaries(&self) -> Vec<PathBuf> {
         let of = |path: &PathBuf| match path.is_dir() {
+            // Nothing tells a raw dump from any other file.
+            true if self.settings.target.base.is_some() => files_under(path).flatten().collect(),
             true => scan::binaries::within(path).collect(),
             false => vec![path.clone()],
         };
@@ -161,7 +163,8 @@ impl Run<'_> {
     }
 
     fn scan(&mut self) -> Result<()> {
-        let (indexes, file) = (self.settings.indexes.clone(), self.settings.feedback.as_path());
+        let (indexes, file) =
+            (known::with_fixes(&self.settings.indexes)?, self.settings.feedback.as_path());
         let options = scan::Options {
             top: EXPLAINED_FINDINGS,
             all: true,

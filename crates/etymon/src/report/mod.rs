@@ -12,6 +12,7 @@ mod sources;
 
 use std::path::Path;
 
+use etymon_core::passwords;
 use etymon_core::progress::Progress;
 use rayon::prelude::*;
 use serde::Serialize;
@@ -92,7 +93,10 @@ fn chunks<T: Serialize>(
 
 fn title_of(paths: &[impl AsRef<Path>]) -> String {
     const NAMED: usize = 3;
-    let named = paths.iter().take(NAMED).map(|path| path.as_ref().display().to_string());
+    let named = paths
+        .iter()
+        .take(NAMED)
+        .map(|path| passwords::hide(&path.as_ref().to_string_lossy()).into_owned());
     let more = (paths.len() > NAMED).then(|| format!("and {} more", paths.len() - NAMED));
     Vec::from_iter(named.chain(more)).join(", ")
 }

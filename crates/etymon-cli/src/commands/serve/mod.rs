@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use clap::Args;
 use etymon::report::{Job, Settings};
-use etymon::{About, feedback};
+use etymon::{About, feedback, index};
 
 use crate::batch::Tally;
 use crate::options::TargetOptions;
@@ -55,6 +55,7 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let Arguments { paths, job, port, max_upload, indexes, feedback, pythons, target } = arguments;
+    indexes.iter().try_for_each(|it| index::revision(it).map(drop))?;
     let port = port.unwrap_or(0);
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).about(format!("port {port}"))?;
     listener.set_nonblocking(true)?;

@@ -110,6 +110,12 @@ pub fn build(options: &Options) -> Result<(Vec<Summary>, Vec<Error>)> {
         }
         let lessons = Vec::from_iter((0..share(options.arithmetic)).map(|_| builder.arithmetic()));
         summaries.push(builder.teach(&lessons, split, Origin::Arithmetic, &mut text)?);
+        if options.obfuscator.is_some() && summaries.iter().all(|it| it.obfuscated == 0) {
+            return Err(Error::new(
+                "--obfuscator",
+                "changed no function; it must rewrite each file in place",
+            ));
+        }
         let path = file_of(split, options.output);
         files::write_atomically(
             &path,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use data_encoding::BASE64;
 use etymon_compile::python::{self, Compiler};
 use etymon_core::{About, Result};
-use etymon_pyc::translation::{Mode, Pair, function_pair, statement_pair};
+use etymon_pyc::translation::{Mode, Pair, first_function, function_pair, statement_pair};
 use etymon_pyc::{Code, Version, container, equivalence, marshal, obfuscate};
 use fastrand::Rng;
 
@@ -89,6 +89,11 @@ pub fn records(
         let container::Bytecode { code, data, .. } =
             container::read_bytecode(&file, Some(plain.version))
                 .about("what --obfuscator wrote")?;
+        if first_function(&code).map(|it| it.bytecode)
+            == first_function(plain).map(|it| it.bytecode)
+        {
+            continue;
+        }
         // The plain source is also a faithful one, if the check cannot tell the two apart.
         let is_equivalent = equivalence::compare(&code, plain).is_empty();
         for mode in [Mode::Clean].into_iter().chain(is_equivalent.then_some(Mode::Faithful)) {

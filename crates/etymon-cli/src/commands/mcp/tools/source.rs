@@ -61,10 +61,8 @@ impl Tool for Scan {
         let top = within("top", self.top, 1..=PAGE_ITEMS, scan::DEFAULT_TOP)?;
         let found = call.keep(Basis::FilesAndIndexes, (top, feedback.is_some()), |call| {
             let models = call.setup.models.clone();
-            let mut known = known::Options { indexes: Vec::new(), builtin: true, models };
-            for index in &call.setup.indexes {
-                known.indexes.extend(known::has_fixes(index)?.then(|| index.clone()));
-            }
+            let indexes = known::with_fixes(&call.setup.indexes)?;
+            let known = known::Options { indexes, builtin: true, models };
             let (options, mut outcomes) =
                 (scan::Options { top, feedback, known, ..Default::default() }, Vec::new());
             let found = scan::scan(&paths, &options, |outcome| outcomes.push(outcome))?;
