@@ -56,6 +56,7 @@ numbers = [{row('{0}')}]
 call(first, {row('key{0}=x[{0}]')})
 spread(*first, {row('key{0}=x')}, **rest)
 more = [*first, {row('n{0}')}], {{**first, {row('k{0}: x')}}}
+lazy = tuple(f({row('x.a{0}')}) for x in y)
 chain = x{'.f(y + 1)' * 60}
 '''))",
     );
@@ -82,6 +83,7 @@ longest = {{ input = 9, output = 9 }}
 validation_pairs = 1
 schedule = {{ steps = 1, batch = 1, learning_rate = 0.01, weight_decay = 0.0, validate_every = 1 }}
 model.architecture = 'decoder-only'
+model.output_scale = 1.0
 model.decoder = {{ layers = 1, width = 16, heads = 2, inner = 16, activation = 'relu' }}
 ''')"
     ));
@@ -90,6 +92,7 @@ model.decoder = {{ layers = 1, width = 16, heads = 2, inner = 16, activation = '
     let document =
         &lab.decompile("a.pyc --engine neural --model blank/translator.safetensors", 1)[0];
     assert!(functions(document).iter().all(|it| it["verdict"] == "failed"), "{document}");
+    assert!(functions(document).iter().all(|it| it["engine"] == "neural"), "{document}");
 
     let document = &lab.decompile("a.pyc --force --model blank/translator.safetensors", 0)[0];
     assert!(functions(document).iter().all(|it| it["engine"] == "rules"), "{document}");

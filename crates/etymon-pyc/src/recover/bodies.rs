@@ -153,12 +153,13 @@ impl<'a> Session<'a> {
 
     /// Before 3.11 the qualified name is not in the code, but beside it on the stack.
     pub(super) fn note_qualname(&mut self, code: &Code, qualname: Option<&str>) -> &mut Function {
+        let is_translated = self.translates(code);
         self.functions.entry(code.id).or_insert_with(|| Function {
             id: code.id,
             qualname: qualname.or(code.qualname).unwrap_or(code.name).to_owned(),
             failure: None,
             alternatives: 1,
-            is_translated: false,
+            is_translated,
             lines: 0..0,
         })
     }

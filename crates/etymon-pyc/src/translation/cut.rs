@@ -77,6 +77,8 @@ fn stands_alone(last: Item, user: Option<(Item, i64)>) -> bool {
             false
         }
         (StoreAttribute(_) | StoreSubscript | Pop | Copy(_) | Swap(_) | Rotate(_), _) => false,
+        // It may be how a generator expression gives its element.
+        (Yield, Pop) => false,
         (Format { .. }, Join(_)) | (Format { .. } | Join(_), Swap(_)) => false,
         (_, Format { has_format: true } | Interpolation { has_format: true, .. }) => above > 0,
         (Build(Collection::Tuple, _), Subscript | StoreSubscript | DeleteSubscript | Copy(2)) => {
