@@ -31,7 +31,7 @@ def run_etymon(
     command: str, corpus: Path, steps: int, validations: int
 ) -> tuple[float, dict[str, int], Any]:
     """The CPU seconds of a run, the sizes of its batches, and the model's language."""
-    recipe = RECIPE.read_text()
+    recipe = RECIPE.read_text().partition("\n[critic]")[0]
     for key, value in {
         "steps": steps,
         "validation_batches": validations,

@@ -105,6 +105,22 @@ fn a_hole_may_start_and_end_inside_instructions() {
 }
 
 #[test]
+fn a_function_that_saves_the_frame_pointer_sets_it() {
+    let answer = Bench::new().documents("fill --hex 55??????5dc3").remove(0);
+    assert_eq!(candidates(&answer)[0]["asm"], "mov rbp, rsp");
+}
+
+#[test]
+fn an_instruction_outside_the_vocabulary_is_copied_from_the_function() {
+    // `pminub` and `pavgb` take turns.
+    let pair = "660fdac1660fe0c2";
+    let answer = Bench::new()
+        .documents(&format!("fill --hex {pair}{pair}????????660fe0c2{pair}c3"))
+        .remove(0);
+    assert!(candidates(&answer).iter().any(|it| it["asm"] == "pminub xmm0, xmm1"), "{answer}");
+}
+
+#[test]
 fn what_cannot_be_known_is_a_question_mark() {
     let answer =
         Bench::new().documents("fill --hex 554889e5bf01000000??????????85c00f94c05dc3").remove(0);

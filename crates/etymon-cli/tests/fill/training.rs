@@ -97,6 +97,66 @@ fn the_diffusion_model_learns_and_its_embeddings_stay_apart() {
 }
 
 #[test]
+fn a_guide_and_a_critic_each_learn_to_correct_a_poor_network() {
+    let bench = bench();
+    train(&bench, "masked", "poor", "steps = 12\nbatch = 4");
+    let [poor, _] = restored(&bench, "masked", "poor");
+    for judge in ["guide", "critic"] {
+        let recipe = format!(
+            "from = 'poor/masked.safetensors'\ncalibration_holes = 0\n[{judge}]\nholes = 500\nwidths = [16]\n\
+             [{judge}.schedule]\nsteps = 150\nbatch = 32\nlearning_rate = 0.01\nweight_decay = 0.0\nvalidate_every = 150"
+        );
+        bench.write("recipe.toml", recipe);
+        bench.documents(&format!("train masked asm -o {judge} --recipe recipe.toml --threads 1"));
+        let [corrected, _] = restored(&bench, "masked", judge);
+        assert!(corrected > poor + 0.06, "{judge}: {poor} {corrected}");
+    }
+    bench.refuses(
+        "train diffusion asm -o x --recipe recipe.toml",
+        &["poor", "not a diffusion model"],
+    );
+    bench.write("recipe.toml", "calibration_holes = 0");
+    bench.refuses("train masked asm -o x --recipe recipe.toml", &["[schedule]"]);
+}
+
+/// The first candidate for one hole, and its probability.
+fn opinion(bench: &Bench, model: &str) -> (String, f64) {
+    let command = format!("fill --hex 554889e5897dfc??????5dc3 --model {model}");
+    let best = &bench.documents(&command).remove(0)["candidates"][0];
+    (best["asm"].as_str().unwrap().to_owned(), best["probability"].as_f64().unwrap())
+}
+
+#[test]
+fn model_files_of_each_version_give_the_answers_that_they_gave() {
+    let bench = Bench::new();
+    for (name, asm, probability) in [
+        ("masked-1", "mov rdi, rsp", 0.088),
+        ("diffusion-1", "mov rbp, rax", 0.176),
+        ("masked-2", "mov eax, [rbp-4]", 0.328),
+    ] {
+        let found = opinion(&bench, &format!("{FIXTURES}/{name}.safetensors"));
+        assert!(found.0 == asm && (found.1 - probability).abs() < 0.02, "{name}: {found:?}");
+    }
+}
+
+#[test]
+fn a_model_of_the_first_version_keeps_what_it_knew_when_it_is_given_more_evidence() {
+    let bench = bench();
+    bench.shell(&format!(
+        "mkdir first && cp {FIXTURES}/masked-1.safetensors first/masked.safetensors"
+    ));
+    bench.write(
+        "recipe.toml",
+        "from = 'first/masked.safetensors'\nvalidation_batches = 1\ncalibration_holes = 0\n[schedule]\n\
+         steps = 1\nbatch = 8\nlearning_rate = 0.0\nweight_decay = 0.0\nvalidate_every = 1",
+    );
+    let grown = bench.documents("train masked asm -o grown --recipe recipe.toml").remove(0);
+    assert!(grown["figures"]["parameters"].as_f64().unwrap() > 60_000.0, "{grown}");
+    let [first, grown] = ["first", "grown"].map(|folder| restored(&bench, "masked", folder)[0]);
+    assert!(first > 0.15 && (grown - first).abs() < 0.07, "{first} {grown}");
+}
+
+#[test]
 fn a_system_is_split_by_its_packages_and_a_copy_counts_once() {
     let bench = Bench::new();
     bench.shell(

@@ -40,6 +40,12 @@ impl Line {
         self.tokens.value(Field::Target).and_then(|target| target.try_into().ok())
     }
 
+    /// Whether it is `mov rbp, rsp`.
+    pub fn sets_frame(&self) -> bool {
+        let operands = [Field::First, Field::Second].map(|field| self.register(field));
+        self.class() == Class::Move && operands == [Some(registers::RBP), Some(registers::RSP)]
+    }
+
     /// The whole register that a field names.
     pub fn register(&self, field: Field) -> Option<u8> {
         self.tokens.value(field).map(|number| registers::whole(number as u8))

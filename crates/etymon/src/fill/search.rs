@@ -97,7 +97,7 @@ pub struct Effort {
 
 impl Effort {
     pub fn full(count: usize) -> Self {
-        Self { count, width: BEAM.max(2 * count), margin: f32::INFINITY }
+        Self { count, width: BEAM.max(count + count / 2), margin: f32::INFINITY }
     }
 }
 

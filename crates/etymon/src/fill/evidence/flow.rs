@@ -130,7 +130,9 @@ impl Flow {
         let mut counts = [0; 4];
         for (place, line @ Line { effects, .. }) in function.iter().enumerate() {
             let next = || self.successors(line, place).into_iter().flatten();
+            // A compiler that keeps frame pointers sets one whether or not anything reads it.
             let only_computes = effects.class != Class::Call
+                && !line.sets_frame()
                 && effects.pushes == Some(0)
                 && effects.access != Access::Update;
             let live = next().fold(0, |live, next| live | self.kept[next]);

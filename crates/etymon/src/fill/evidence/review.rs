@@ -1,6 +1,6 @@
 //! What is amiss in a function whose hole has been filled, and how each line takes part in it.
 
-use etymon_binary::asm::registers::{ARGUMENTS, FLAGS, PRESERVED, RBP, RSP};
+use etymon_binary::asm::registers::{ARGUMENTS, FLAGS, PRESERVED, RSP};
 use etymon_binary::asm::{Access, Class, Field};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -99,10 +99,8 @@ impl<'a> Review<'a> {
         let last_read = is_read.iter().rposition(|&it| it).unwrap_or(0);
 
         let [unused, undefined, unreached, unbalanced] = self.flow.flaws(lines);
-        let frames =
-            count(&|place, line| is_frame(line) && self.flow.kept[place + 1] >> RBP & 1 == 0);
         [
-            unused.saturating_sub(frames),
+            unused,
             undefined,
             unreached,
             unbalanced,
@@ -224,7 +222,7 @@ impl<'a> Review<'a> {
                     usize::from(trace.at(place, register).writer.is_some()),
                 ],
             );
-            bag.add("frame", [is_frame(line).into(), self.class_at(beside(-1))]);
+            bag.add("frame", [line.sets_frame().into(), self.class_at(beside(-1))]);
         }
         if let Some(address) = self.address(place) {
             let (mut accesses, mut siblings) = ([0; 2], 0);
@@ -299,10 +297,4 @@ impl<'a> Review<'a> {
             bag.add("tested", [mnemonic, here, there]);
         }
     }
-}
-
-/// A compiler that keeps frame pointers sets one whether or not anything reads it.
-fn is_frame(line: &Line) -> bool {
-    line.class() == Class::Move
-        && [Field::First, Field::Second].map(|it| line.register(it)) == [Some(RBP), Some(RSP)]
 }
