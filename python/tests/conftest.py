@@ -4,11 +4,15 @@ import json
 import os
 import py_compile
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 from typing import Any
 
 import pytest
+
+# A shell's background job ignores Ctrl-C, and so would every process that the tests send it to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "crates/etymon-cli/tests"
