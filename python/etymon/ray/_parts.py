@@ -11,8 +11,9 @@ from etymon import _native
 from etymon._types import Path, Paths
 from etymon.errors import Error
 
-# By default there are about this many parts, of a size within these bounds.
-_PARTS = 64
+# By default there are about this many parts, of a size within these bounds. Ray leaves a
+# worker idle for about 0.2 s between two, so they must not be small.
+_PARTS = 16
 _LEAST_BYTES, _MOST_BYTES = 1 << 20, 32 << 20
 # What opening a file costs, as bytes, so that tiny files do not all land in one part.
 _BYTES_PER_FILE = 4 << 10
