@@ -6,7 +6,7 @@ mod fixes;
 mod source;
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, Subcommand};
@@ -46,6 +46,27 @@ enum Kind {
     Patches(fixes::Packages),
 }
 
+/// For a corpus that is made of pinned packages.
+#[derive(Args)]
+struct Fetching {
+    /// Where to keep fetched packages [default: .cache in the corpus's folder]
+    #[arg(long, value_name = "DIR")]
+    cache: Option<PathBuf>,
+    /// How long each client, compiler or script may run
+    #[arg(long, value_name = "SECONDS", default_value_t = 900, value_parser = clap::value_parser!(u32).range(1..))]
+    time_limit: u32,
+}
+
+impl Fetching {
+    fn cache(&self, corpus: &Path) -> PathBuf {
+        self.cache.clone().unwrap_or_else(|| corpus.join(".cache"))
+    }
+
+    fn time_limit(&self) -> Duration {
+        Duration::from_secs(self.time_limit.into())
+    }
+}
+
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  etymon corpus binaries corpora/training.toml -o corpus/training"
@@ -56,9 +77,6 @@ struct Binaries {
     /// The corpus's folder. What is already built there is kept
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// Where to keep fetched packages [default: .cache in the corpus's folder]
-    #[arg(long, value_name = "DIR")]
-    cache: Option<PathBuf>,
     /// Decides the sampled ways of building
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -68,9 +86,8 @@ struct Binaries {
     /// Build only this configuration, such as gcc12-O0; may be repeated
     #[arg(long = "config", value_name = "NAME")]
     configs: Vec<String>,
-    /// How long each compiler, client or script may run
-    #[arg(long, value_name = "SECONDS", default_value_t = 900, value_parser = clap::value_parser!(u32).range(1..))]
-    time_limit: u32,
+    #[command(flatten)]
+    fetching: Fetching,
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
 }
@@ -91,12 +108,12 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
 fn build_binaries(arguments: Binaries) -> anyhow::Result<Tally> {
     let options = Options {
         manifest: arguments.manifest,
-        cache: arguments.cache.unwrap_or_else(|| arguments.output.join(".cache")),
+        cache: arguments.fetching.cache(&arguments.output),
         output: arguments.output,
         seed: arguments.seed,
         only: arguments.only,
         configs: arguments.configs,
-        time_limit: Duration::from_secs(arguments.time_limit.into()),
+        time_limit: arguments.fetching.time_limit(),
     };
     let mut tally = Tally::default();
     // The corpus is the result that counts, so a closed pipe only ends the report.

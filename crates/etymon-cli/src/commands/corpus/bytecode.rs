@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::Args;
 use etymon::corpus::bytecode::{self, Options, Summary};
 
+use super::Fetching;
 use crate::batch::{Tally, write_json_line};
 use crate::options::Format;
 use crate::progress::Bar;
@@ -38,14 +38,10 @@ pub struct Arguments {
     /// dead code
     #[arg(long, value_name = "COMMAND")]
     obfuscator: Option<String>,
-    /// Where to keep fetched packages [default: .cache in the corpus's folder]
-    #[arg(long, value_name = "DIR")]
-    cache: Option<PathBuf>,
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// How long fetching a package, or one run of the obfuscator, may take
-    #[arg(long, value_name = "SECONDS", default_value_t = 900, value_parser = clap::value_parser!(u32).range(1..))]
-    time_limit: u32,
+    #[command(flatten)]
+    fetching: Fetching,
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
 }
@@ -54,14 +50,14 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let (summaries, errors) = bytecode::build(&Options {
         inputs: &arguments.inputs,
         output: &arguments.output,
-        cache: &arguments.cache.unwrap_or_else(|| arguments.output.join(".cache")),
+        cache: &arguments.fetching.cache(&arguments.output),
         pythons: &arguments.pythons,
         arithmetic: arguments.arithmetic,
         grammar: arguments.grammar,
         files_per_package: arguments.files,
         obfuscator: arguments.obfuscator.as_deref(),
         seed: arguments.seed,
-        time_limit: Duration::from_secs(arguments.time_limit.into()),
+        time_limit: arguments.fetching.time_limit(),
         progress: &Bar::new(),
     })?;
     let mut tally = Tally::success();

@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::Args;
 use etymon::corpus::fixes::{Summary, history, packages};
 use etymon::text::printable;
 
+use super::Fetching;
 use crate::batch::{Tally, write_json_line};
 use crate::options::Format;
 use crate::progress::{self, Bar};
@@ -40,12 +40,8 @@ pub struct Packages {
     /// The corpus's folder. What is already compiled there is kept
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// Where to keep fetched packages [default: .cache in the corpus's folder]
-    #[arg(long, value_name = "DIR")]
-    cache: Option<PathBuf>,
-    /// How long each compiler or client may run
-    #[arg(long, value_name = "SECONDS", default_value_t = 900, value_parser = clap::value_parser!(u32).range(1..))]
-    time_limit: u32,
+    #[command(flatten)]
+    fetching: Fetching,
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
 }
@@ -62,10 +58,10 @@ pub fn history(arguments: History) -> anyhow::Result<Tally> {
 }
 
 pub fn packages(
-    Packages { manifest, output, cache, time_limit, format }: Packages,
+    Packages { manifest, output, fetching, format }: Packages,
 ) -> anyhow::Result<Tally> {
-    let cache = &cache.unwrap_or_else(|| output.join(".cache"));
-    let (time_limit, progress) = (Duration::from_secs(time_limit.into()), &Bar::new());
+    let (cache, time_limit, progress) =
+        (&fetching.cache(&output), fetching.time_limit(), &Bar::new());
     let options =
         packages::Options { manifest: &manifest, output: &output, cache, time_limit, progress };
     write(packages::mine(&options)?, format)

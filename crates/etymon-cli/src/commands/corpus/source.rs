@@ -2,12 +2,12 @@
 
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::Args;
 use etymon::corpus::source::{self, Options, Summary};
 use etymon::text::printable;
 
+use super::Fetching;
 use crate::batch::{Tally, write_json_line};
 use crate::options::Format;
 use crate::progress::Bar;
@@ -20,15 +20,11 @@ pub struct Arguments {
     /// The corpus's folder, which gets a record file for each split
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
-    /// Where to keep fetched packages [default: .cache in the corpus's folder]
-    #[arg(long, value_name = "DIR")]
-    cache: Option<PathBuf>,
     /// Decides which files of a large package are taken
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// How long fetching or unpacking a package may take
-    #[arg(long, value_name = "SECONDS", default_value_t = 900, value_parser = clap::value_parser!(u32).range(1..))]
-    time_limit: u32,
+    #[command(flatten)]
+    fetching: Fetching,
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
 }
@@ -37,9 +33,9 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let packages = source::build(&Options {
         manifest: &arguments.manifest,
         output: &arguments.output,
-        cache: &arguments.cache.unwrap_or_else(|| arguments.output.join(".cache")),
+        cache: &arguments.fetching.cache(&arguments.output),
         seed: arguments.seed,
-        time_limit: Duration::from_secs(arguments.time_limit.into()),
+        time_limit: arguments.fetching.time_limit(),
         progress: &Bar::new(),
     })?;
     let mut tally = Tally::default();
