@@ -8,6 +8,9 @@ use fastrand::Rng;
 
 use crate::precision;
 
+pub const LARGEST_LOG: f32 = 12.0;
+pub const LEAST_SQUARE: f32 = 1e-6;
+
 pub fn matrix<B: Backend>(values: Vec<f32>, width: usize) -> Tensor<B, 2> {
     let height = values.len() / width;
     Tensor::from_data(TensorData::new(values, [height, width]), &Default::default())
@@ -59,12 +62,12 @@ impl<B: Backend> Perceptron<B> {
 
 /// Exponents are bounded, so that no input can make a number overflow.
 pub fn bounded_exp<B: Backend>(exponents: Tensor<B, 2>) -> Tensor<B, 2> {
-    exponents.clamp_max(12.0).exp()
+    exponents.clamp_max(LARGEST_LOG).exp()
 }
 
 /// The squared length of each row, as a column. It is never zero.
 pub fn squared_lengths<B: Backend>(rows: Tensor<B, 2>) -> Tensor<B, 2> {
-    (rows.clone() * rows).sum_dim(1) + 1e-6
+    (rows.clone() * rows).sum_dim(1) + LEAST_SQUARE
 }
 
 pub fn unit_rows<B: Backend>(rows: Tensor<B, 2>) -> Tensor<B, 2> {

@@ -3,6 +3,7 @@
 //! One part of the sum is a fixed random sketch, so that strings and constants that training never
 //! saw still match. The other is learned vectors of the common features.
 
+pub mod cpu;
 mod vocabulary;
 
 use burn::module::Param;
@@ -10,14 +11,15 @@ use burn::prelude::*;
 use etymon_core::program::Feature;
 use fastrand::Rng;
 
-use crate::layers::{bounded_exp, matrix, random, vector};
+use crate::layers::{LEAST_SQUARE, bounded_exp, matrix, random, vector};
 use crate::sparse::{Pattern, Sparse};
-use vocabulary::RARE;
 pub use vocabulary::Vocabulary;
+use vocabulary::{RARE, UNKNOWN};
 
 /// The coordinates of the sketch that each feature is added to.
 pub const SPREAD: usize = 4;
 const COUNTS: usize = 4;
+const LEARNED_SCALE: f32 = 0.25;
 /// The rows of the table of weights that all features of a class share.
 const SHARED_WEIGHTS: usize = Feature::CLASSES * (RARE + 1 + COUNTS * COUNTS);
 
@@ -59,27 +61,43 @@ pub fn first_vectors<B: Backend>(
     }
 }
 
-/// Bags, laid out as the sparse matrices that sum them.
+/// A feature in a bag.
+#[derive(Clone, Copy)]
+struct Occurrence {
+    hash: u32,
+    /// Its place in the vocabulary, or `UNKNOWN`.
+    place: u32,
+    /// The rows of shared weights that add up to its weight, with its own if it has one.
+    rows: [u16; 2],
+}
+
+impl Occurrence {
+    /// The coordinates of the sketch that it is added to, each with its sign.
+    #[inline(always)]
+    fn spread(self, sketch_width: usize) -> [(usize, f32); SPREAD] {
+        let part_width = sketch_width / SPREAD;
+        let scattered = u64::from(self.hash).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let scattered = (scattered ^ scattered >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93);
+        std::array::from_fn(|part| {
+            let bits = usize::from((scattered >> (16 * part)) as u16);
+            let sign = [-0.5, 0.5][(self.hash >> part & 1) as usize];
+            (part * part_width + ((bits * part_width) >> 16), sign)
+        })
+    }
+}
+
 #[derive(Default, Clone)]
 pub struct Bags {
-    sketch_width: usize,
-    count: usize,
-    /// For each occurrence of a feature: the bag that it is in.
-    members: Pattern,
-    /// Each occurrence, and the rows of the table of weights that add up to its weight.
-    weights: Pattern,
-    /// A coordinate of a bag's sketch, and the occurrence added to it, with `signs`.
-    sketch: Pattern,
-    signs: Vec<f32>,
-    /// A bag and the learned vector added to it, for each of `embedded_occurrences`.
-    embedded: Pattern,
-    embedded_occurrences: Vec<usize>,
+    pub sketch_width: usize,
+    occurrences: Vec<Occurrence>,
+    /// Where each bag's occurrences end.
+    ends: Vec<usize>,
 }
 
 /// A row for each bag.
 pub struct Sums<B: Backend> {
-    pub sketch: Tensor<B, 2>,
-    pub learned: Tensor<B, 2>,
+    /// The sketch lies in the first columns, and the sum of learned vectors in the last.
+    pub rows: Tensor<B, 2>,
     /// Of the vectors of the features' weights.
     pub log_lengths: Tensor<B, 2>,
 }
@@ -89,14 +107,15 @@ impl Bags {
         Self { sketch_width, ..Self::default() }
     }
 
-    /// Makes room for this many more features.
-    pub fn reserve(&mut self, features: usize) {
-        self.members.reserve(features);
-        self.weights.reserve(3 * features);
-        self.sketch.reserve(SPREAD * features);
-        self.signs.reserve(SPREAD * features);
-        self.embedded.reserve(features);
-        self.embedded_occurrences.reserve(features);
+    pub fn of(
+        sketch_width: usize,
+        vocabulary: &Vocabulary,
+        sources: &[impl AsRef<[Feature]>],
+    ) -> Self {
+        let mut bags = Self::new(sketch_width);
+        bags.occurrences.reserve(sources.iter().map(|source| source.as_ref().len()).sum());
+        sources.iter().for_each(|source| _ = bags.add(vocabulary, source.as_ref()));
+        bags
     }
 
     /// Appends a bag, and returns its place.
@@ -105,56 +124,59 @@ impl Bags {
         vocabulary: &Vocabulary,
         features: impl IntoIterator<Item = &'a Feature>,
     ) -> usize {
-        let bag = self.count;
-        self.count += 1;
-        let part_width = self.sketch_width / SPREAD;
-        for feature in features {
-            let occurrence = self.members.len();
-            let known = vocabulary.find(feature.hash);
-            self.members.push(bag, occurrence);
-            let rarity = known.map_or(RARE, |(_, rarity)| rarity);
-            self.weights.push_all([
-                (occurrence, rarity_row(feature.class.into(), rarity)),
-                (occurrence, count_row(feature)),
-            ]);
-            if let Some((place, _)) = known {
-                self.weights.push(occurrence, SHARED_WEIGHTS + place);
-                if place < vocabulary.embedded {
-                    self.embedded.push(bag, place);
-                    self.embedded_occurrences.push(occurrence);
-                }
-            }
-            let scattered = u64::from(feature.hash).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            let scattered = (scattered ^ scattered >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93);
-            self.sketch.push_all(std::array::from_fn::<_, SPREAD, _>(|part| {
-                let bits = (scattered >> (16 * part)) as u16;
-                let coordinate = part * part_width + ((usize::from(bits) * part_width) >> 16);
-                (bag * self.sketch_width + coordinate, occurrence)
-            }));
-            self.signs.extend(std::array::from_fn::<_, SPREAD, _>(|part| {
-                (feature.hash >> part & 1) as f32 - 0.5
-            }));
-        }
-        bag
+        self.occurrences.extend(features.into_iter().map(|feature| {
+            let (place, rarity) = vocabulary.look_up(feature.hash);
+            let rows = [rarity_row(feature.class.into(), rarity), count_row(feature)];
+            Occurrence { hash: feature.hash, place, rows: rows.map(|row| row as u16) }
+        }));
+        self.ends.push(self.occurrences.len());
+        self.ends.len() - 1
     }
 
-    pub fn sums<B: Sparse>(self, log_weights: Tensor<B, 2>, vectors: Tensor<B, 2>) -> Sums<B> {
-        let Self { count, sketch_width, .. } = self;
-        let weights = bounded_exp(self.weights.ones(self.members.len()).times(log_weights));
-        let sketch =
-            self.sketch.with(count * sketch_width, vector(self.signs)).times(weights.clone());
-        let learned = match self.embedded_occurrences.is_empty() {
-            true => Tensor::zeros([count, vectors.dims()[1]], &weights.device()),
-            false => {
-                let weights = Pattern::picking(self.embedded_occurrences).times(weights.clone());
-                self.embedded.with(count, weights.reshape([-1])).times(vectors) * 0.25
+    fn each(&self) -> impl Iterator<Item = &[Occurrence]> {
+        let starts = [0].into_iter().chain(self.ends.iter().copied());
+        starts.zip(&self.ends).map(|(start, &end)| &self.occurrences[start..end])
+    }
+
+    /// The sums in rows of `width`, as sparse products. Those have gradients, and run on any device.
+    pub fn composed<B: Sparse>(
+        &self,
+        log_weights: Tensor<B, 2>,
+        vectors: Tensor<B, 2>,
+        width: usize,
+    ) -> Sums<B> {
+        let (count, [embedded, learned_width]) = (self.ends.len(), vectors.dims());
+        let [mut members, mut terms, mut sketch, mut learners]: [Pattern; 4] = Default::default();
+        let (mut signs, mut learning) = (Vec::new(), Vec::new());
+        for (bag, occurrences) in self.each().enumerate() {
+            for occurrence in occurrences {
+                let (number, place) = (members.len(), occurrence.place as usize);
+                members.push(bag, number);
+                terms.push_all(occurrence.rows.map(|row| (number, row.into())));
+                if occurrence.place != UNKNOWN {
+                    terms.push(number, SHARED_WEIGHTS + place);
+                }
+                if place < embedded {
+                    learners.push(bag, place);
+                    learning.push(number);
+                }
+                let spread = occurrence.spread(self.sketch_width);
+                sketch.push_all(spread.map(|(coordinate, _)| (bag * width + coordinate, number)));
+                signs.extend(spread.map(|(_, sign)| sign));
             }
-        };
-        let squares = self.members.ones(count).times(weights.clone() * weights);
-        Sums {
-            sketch: sketch.reshape([count, sketch_width]),
-            learned,
-            log_lengths: (squares + 1e-6).log() / 2,
         }
+        let weights = bounded_exp(terms.ones(members.len()).times(log_weights));
+        let sketch = sketch.with(count * width, vector(signs)).times(weights.clone());
+        let mut rows = sketch.reshape([count, width]);
+        if !learning.is_empty() {
+            let weights = Pattern::picking(learning).times(weights.clone());
+            let learned =
+                learners.with(count, weights.reshape([-1])).times(vectors) * LEARNED_SCALE;
+            let before = width - learned_width;
+            let zeros = (before > 0).then(|| Tensor::zeros([count, before], &rows.device()));
+            rows = rows + Tensor::cat(zeros.into_iter().chain([learned]).collect(), 1);
+        }
+        let squares = members.ones(count).times(weights.clone() * weights);
+        Sums { rows, log_lengths: (squares + LEAST_SQUARE).log() / 2 }
     }
 }

@@ -84,8 +84,17 @@ impl Graph {
         &self.traits[function as usize]
     }
 
+    /// Those of one kind: to callees, to callers or to neighbours.
+    pub fn ties(&self, kind: usize, program: &Program, function: u32, ties: &mut Vec<Tie>) {
+        match kind {
+            0 => self.body(program, function, ties),
+            1 => self.callers(function, ties),
+            _ => self.neighbours(program, function, ties),
+        }
+    }
+
     /// The function itself, then its callees, nearest first.
-    pub fn body(&self, program: &Program, function: u32, ties: &mut Vec<Tie>) {
+    fn body(&self, program: &Program, function: u32, ties: &mut Vec<Tie>) {
         ties.clear();
         ties.push(Tie::direct(function, Relation::Itself, 0));
         let mut next = 0;
@@ -128,7 +137,7 @@ impl Graph {
     }
 
     /// Its callers, and theirs where they may have been inlined.
-    pub fn callers(&self, function: u32, ties: &mut Vec<Tie>) {
+    fn callers(&self, function: u32, ties: &mut Vec<Tie>) {
         ties.clear();
         let of = |callee: u32| {
             self.callers[callee as usize].iter().filter(|(_, kind)| *kind != LinkKind::NextInTable)
@@ -159,7 +168,7 @@ impl Graph {
     }
 
     /// Those next to it in the file, and in tables of pointers.
-    pub fn neighbours(&self, program: &Program, function: u32, ties: &mut Vec<Tie>) {
+    fn neighbours(&self, program: &Program, function: u32, ties: &mut Vec<Tie>) {
         ties.clear();
         for step in (-NEIGHBOURS..=NEIGHBOURS).filter(|&step| step != 0) {
             let place = u32::try_from(i64::from(function) + step)

@@ -31,56 +31,45 @@ pub struct Input<'a> {
 
 impl<'a> Input<'a> {
     pub fn new(scope: Scope) -> Self {
-        let kinds = if scope == Scope::Body { 1 } else { 3 };
         Self {
             targets: 0,
             target_traits: Vec::new(),
             sources: Vec::new(),
-            ties: vec![Ties::default(); kinds],
+            ties: vec![Ties::default(); scope.kinds_of_tie()],
         }
     }
 
-    /// The bags of the sources, in parts of about `features` features.
-    pub fn bags<'v>(
-        &mut self,
-        vocabulary: &'v Vocabulary,
-        features: usize,
-    ) -> impl Iterator<Item = Bags> + use<'a, 'v> {
-        let mut sources = std::mem::take(&mut self.sources).into_iter().peekable();
-        std::iter::from_fn(move || {
-            sources.peek()?;
-            let (mut part, mut size) = (Vec::new(), 0);
-            while let Some(source) = sources.next_if(|_| size < features) {
-                part.push(source);
-                size += source.len();
-            }
-            let mut bags = Bags::new(SKETCH);
-            bags.reserve(size);
-            for source in part {
-                bags.add(vocabulary, source);
-            }
-            Some(bags)
-        })
+    /// The bags of the sources.
+    pub fn bags(&self, vocabulary: &Vocabulary) -> Bags {
+        Bags::of(SKETCH, vocabulary, &self.sources)
     }
 
-    /// Appends some functions of one program.
+    /// Appends some functions of one program, and the sources that they draw on.
     pub fn add(&mut self, program: &'a Program, graph: &Graph, targets: &[u32]) {
         let mut places: FxHashMap<u32, usize> = FxHashMap::default();
-        let mut bag_of = |function: u32| {
+        let mut sources = std::mem::take(&mut self.sources);
+        self.tie(program, graph, targets, |function| {
             *places.entry(function).or_insert_with(|| {
-                self.sources.push(&program.functions[function as usize].features);
-                self.sources.len() - 1
+                sources.push(&program.functions[function as usize].features);
+                sources.len() - 1
             })
-        };
+        });
+        self.sources = sources;
+    }
+
+    /// As `add`, where the bags are kept elsewhere.
+    pub fn tie(
+        &mut self,
+        program: &Program,
+        graph: &Graph,
+        targets: &[u32],
+        mut bag_of: impl FnMut(u32) -> usize,
+    ) {
         let mut found: Vec<Tie> = Vec::new();
         for &target in targets {
             let own = bag_of(target);
             for (kind, ties) in self.ties.iter_mut().enumerate() {
-                match kind {
-                    0 => graph.body(program, target, &mut found),
-                    1 => graph.callers(target, &mut found),
-                    _ => graph.neighbours(program, target, &mut found),
-                }
+                graph.ties(kind, program, target, &mut found);
                 for tie in &found {
                     let bag = bag_of(tie.function);
                     ties.pattern.push(self.targets, bag);

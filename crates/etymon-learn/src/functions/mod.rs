@@ -12,9 +12,10 @@ pub mod twin;
 use etymon_core::container::{Array, Container, Format};
 use etymon_core::program::Program;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::bags::Vocabulary;
+use crate::bags::{Sums, Vocabulary};
 use crate::device::Cpu;
 use crate::layers::values;
 use crate::weights::{self, Weights};
@@ -26,12 +27,10 @@ pub use task::{Build, Package, Recipe, count_nearest, train};
 
 pub const DIMENSIONS: usize = 512;
 const MODEL: Format = Format { kind: "function encoder", version: 1 };
-/// Functions that are embedded together share the work on their callees, so chunks are few.
-const CHUNKS: usize = 4;
-const SMALLEST_CHUNK: usize = 192;
-const LARGEST_CHUNK: usize = 1280;
-/// Features that are summed together. Their temporaries fit a core's cache.
-const FEATURES: usize = 4096;
+/// Functions that share the sums of their callees' bags.
+const BLOCK: usize = 2048;
+/// Functions that go through the network together. Their temporaries fit a core's cache.
+const CHUNK: usize = 48;
 
 /// What a vector takes in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -40,6 +39,12 @@ pub enum Scope {
     Body,
     /// Its callers and neighbours too, which tell apart functions with like bodies.
     Context,
+}
+
+impl Scope {
+    fn kinds_of_tie(self) -> usize {
+        if self == Self::Body { 1 } else { 3 }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -117,18 +122,50 @@ impl Embedder<'_> {
         keep: impl Fn(&[f32]) -> T + Sync,
     ) -> Vec<T> {
         let places: Vec<u32> = functions.map(|place| place as u32).collect();
-        let embed_chunk =
-            |targets| self.vectors(targets).chunks(DIMENSIONS).map(&keep).collect::<Vec<T>>();
-        let chunk = places.len().div_ceil(CHUNKS).clamp(SMALLEST_CHUNK, LARGEST_CHUNK);
-        places.par_chunks(chunk).flat_map_iter(embed_chunk).collect()
+        let mut kept = Vec::with_capacity(places.len());
+        for targets in places.chunks(BLOCK) {
+            let block = self.block(targets);
+            kept.par_extend(targets.par_chunks(CHUNK).flat_map_iter(|targets| {
+                Vec::from_iter(self.vectors(targets, &block).chunks(DIMENSIONS).map(&keep))
+            }));
+        }
+        kept
     }
 
-    /// Apart from `embed`, so that the network is compiled here and not again for each caller.
-    fn vectors(&self, targets: &[u32]) -> Vec<f32> {
+    // These are apart from `embed`, so that the network is compiled here and not for each caller.
+
+    fn block(&self, targets: &[u32]) -> Block {
         etymon_core::interrupt::checkpoint();
-        let mut input = Input::new(self.scope);
-        input.add(self.program, &self.graph, targets);
-        let bags = input.bags(&self.encoder.vocabulary, FEATURES);
-        values(self.encoder.network.forward(input, bags).vectors(self.scope))
+        let Self { encoder, program, graph, scope } = self;
+        let drawn_on = |targets: &[u32]| {
+            let (mut ties, mut functions) = (Vec::new(), Vec::new());
+            for &target in targets {
+                for kind in 0..scope.kinds_of_tie() {
+                    graph.ties(kind, program, target, &mut ties);
+                    functions.extend(ties.iter().map(|tie| tie.function));
+                }
+            }
+            functions
+        };
+        let (mut rows, mut sources) = (FxHashMap::default(), Vec::new());
+        for function in Vec::from_par_iter(targets.par_chunks(CHUNK).map(drawn_on)).concat() {
+            rows.entry(function).or_insert_with(|| {
+                sources.push(&program.functions[function as usize].features[..]);
+                sources.len() - 1
+            });
+        }
+        Block { rows, sums: encoder.network.sums(&encoder.vocabulary, &sources) }
     }
+
+    fn vectors(&self, targets: &[u32], block: &Block) -> Vec<f32> {
+        let mut input = Input::new(self.scope);
+        input.tie(self.program, &self.graph, targets, |function| block.rows[&function]);
+        values(self.encoder.network.gather(input, &block.sums).vectors(self.scope))
+    }
+}
+
+/// The bags of all functions that some targets draw on.
+struct Block {
+    rows: FxHashMap<u32, usize>,
+    sums: Sums<Cpu>,
 }

@@ -2,12 +2,16 @@
 
 use burn::module::Param;
 use burn::prelude::*;
+use etymon_core::program::Feature;
 use fastrand::Rng;
+use rayon::prelude::*;
 
 use super::context::{FUNCTION_TRAITS, TIE_TRAITS};
 use super::input::{Input, Ties};
 use super::{DIMENSIONS, Scope};
-use crate::bags::{self, Bags, Vocabulary};
+use crate::bags::cpu::Tables;
+use crate::bags::{self, Bags, Sums, Vocabulary};
+use crate::device::Cpu;
 use crate::layers::{Perceptron, bounded_exp, matrix, squared_lengths, unit_rows, values};
 use crate::sparse::{Pattern, Sparse};
 
@@ -115,25 +119,15 @@ impl<B: Sparse> Network<B> {
         (0..HEADS[kind]).map(head).collect()
     }
 
-    pub fn forward(&self, input: Input, bags: impl IntoIterator<Item = Bags>) -> Slots<'_, B> {
-        let sum = |bags: Bags| {
-            let bags::Sums { sketch, learned, log_lengths } =
-                bags.sums(self.weights.val(), self.vectors.val());
-            let sum = match learned.dims() {
-                [_, LEARNED] => Tensor::cat(vec![sketch, learned], 1),
-                [bags, _] => {
-                    let rest = Tensor::zeros([bags, LEARNED], &sketch.device());
-                    Tensor::cat(vec![sketch, rest], 1) + learned
-                }
-            };
-            (sum, log_lengths)
-        };
-        let (bags, log_lengths): (Vec<_>, Vec<_>) = bags.into_iter().map(sum).unzip();
-        let (bags, log_lengths) = (Tensor::cat(bags, 0), Tensor::cat(log_lengths, 0));
+    pub fn forward(&self, input: Input, bags: &Bags) -> Slots<'_, B> {
+        self.gather(input, &B::sum_bags(bags, self.weights.val(), self.vectors.val(), DIMENSIONS))
+    }
+
+    /// As `forward`, from the bags' sums.
+    pub fn gather(&self, input: Input, Sums { rows: bags, log_lengths }: &Sums<B>) -> Slots<'_, B> {
         let kinds = input.ties.into_iter().enumerate();
-        let sums = kinds.flat_map(|(kind, ties)| {
-            self.gated_sums(kind, ties, input.targets, &bags, &log_lengths)
-        });
+        let sums = kinds
+            .flat_map(|(kind, ties)| self.gated_sums(kind, ties, input.targets, bags, log_lengths));
         // Each slot is turned by its own amount, so that a feature counts apart in each.
         let turn = |(slot, sum): (usize, Tensor<B, 2>)| match slot * 101 {
             0 => sum,
@@ -151,6 +145,22 @@ impl<B: Sparse> Network<B> {
             log_lengths,
             traits: matrix(input.target_traits, FUNCTION_TRAITS),
         }
+    }
+}
+
+impl Network<Cpu> {
+    /// The sums of the bags of `sources`, on every core.
+    pub fn sums(&self, vocabulary: &Vocabulary, sources: &[&[Feature]]) -> Sums<Cpu> {
+        /// Few, so that their features stay in the cache.
+        const BAGS: usize = 16;
+        let tables = Tables::new(self.weights.val(), self.vectors.val());
+        let (mut rows, mut log_lengths) =
+            (vec![0.0; sources.len() * DIMENSIONS], vec![0.0; sources.len()]);
+        let parts = rows.par_chunks_mut(BAGS * DIMENSIONS).zip(log_lengths.par_chunks_mut(BAGS));
+        parts.zip(sources.par_chunks(BAGS)).for_each(|((rows, log_lengths), sources)| {
+            tables.add_up(&Bags::of(SKETCH, vocabulary, sources), rows, log_lengths);
+        });
+        Sums { rows: matrix(rows, DIMENSIONS), log_lengths: matrix(log_lengths, 1) }
     }
 }
 

@@ -89,7 +89,7 @@ pub fn train(
     Ok(Encoder::write(&task.vocabulary, &weights, card(score), None))
 }
 
-type Batch<'a> = (Vec<Bags>, Input<'a>);
+type Batch<'a> = (Bags, Input<'a>);
 
 struct Pool<'a> {
     packages: Vec<Member<'a>>,
@@ -157,7 +157,7 @@ impl<'a> Pool<'a> {
                 );
             }
         }
-        (input.bags(vocabulary, usize::MAX).collect(), input)
+        (input.bags(vocabulary), input)
     }
 }
 
@@ -240,7 +240,7 @@ impl<'a, B: AutodiffBackend<InnerBackend: Sparse> + Sparse> Task<B> for Contrast
     }
 
     fn loss(&self, network: &Network<B>, (bags, input): Batch<'a>) -> Tensor<B, 1> {
-        let slots = network.forward(input, bags);
+        let slots = network.forward(input, &bags);
         let [body, context] = [Scope::Body, Scope::Context].map(|scope| {
             let (left, right) = halves(slots.vectors(scope));
             contrastive_loss(left, right, self.recipe.temperature)
@@ -251,7 +251,7 @@ impl<'a, B: AutodiffBackend<InnerBackend: Sparse> + Sparse> Task<B> for Contrast
     fn validate(&self, network: &Network<B::InnerBackend>) -> f64 {
         let (mut found, mut asked) = (0, 0);
         for (bags, input) in &self.validation {
-            let slots = network.forward(input.clone(), bags.clone());
+            let slots = network.forward(input.clone(), bags);
             for scope in [Scope::Body, Scope::Context] {
                 let (left, right) = halves(slots.vectors(scope));
                 let answers = Vec::from_iter(0..left.dims()[0]);

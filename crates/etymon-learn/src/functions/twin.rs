@@ -103,7 +103,7 @@ impl<'a> Member<'a> {
 
 #[derive(Clone)]
 struct Batch<'a> {
-    bags: Vec<Bags>,
+    bags: Bags,
     input: Input<'a>,
     targets: Vec<f32>,
 }
@@ -129,7 +129,7 @@ fn batch<'a>(
         input.add(&reading.program, graph, &places);
         targets.extend(vectors.into_iter().flatten());
     }
-    Batch { bags: input.bags(vocabulary, usize::MAX).collect(), input, targets }
+    Batch { bags: input.bags(vocabulary), input, targets }
 }
 
 struct Imitation<'a> {
@@ -163,7 +163,7 @@ impl<'a, B: AutodiffBackend<InnerBackend: Sparse> + Sparse> Task<B> for Imitatio
         network: &Network<B>,
         Batch { bags, input, targets }: Batch<'a>,
     ) -> Tensor<B, 1> {
-        let vectors = network.forward(input, bags).vectors(Scope::Body);
+        let vectors = network.forward(input, &bags).vectors(Scope::Body);
         let targets = matrix::<B>(targets, DIMENSIONS);
         let distance = 1.0 - (vectors.clone() * targets.clone()).sum_dim(1).mean();
         contrastive_loss(vectors, targets, self.recipe.temperature)
@@ -174,7 +174,7 @@ impl<'a, B: AutodiffBackend<InnerBackend: Sparse> + Sparse> Task<B> for Imitatio
         let (mut found, mut asked) = (0, 0);
         for Batch { bags, input, targets } in self.validation.iter().cloned() {
             let answers = Vec::from_iter(0..input.targets);
-            let vectors = network.forward(input, bags).vectors(Scope::Body);
+            let vectors = network.forward(input, &bags).vectors(Scope::Body);
             found += count_nearest_rows(vectors, matrix(targets, DIMENSIONS), &answers);
             asked += answers.len();
         }

@@ -71,8 +71,10 @@ impl<B: Sparse> Network<B> {
 
     /// The sketch and the learned vector of each bag, both of unit length.
     fn halves(&self, bags: Bags) -> [Tensor<B, 2>; 2] {
-        let sums = bags.sums(self.weights.val(), self.vectors.val());
-        [sums.sketch, sums.learned].map(unit_rows)
+        let (sketch, learned) = (bags.sketch_width, self.vectors.dims()[1]);
+        let rows =
+            B::sum_bags(&bags, self.weights.val(), self.vectors.val(), sketch + learned).rows;
+        [rows.clone().narrow(1, 0, sketch), rows.narrow(1, sketch, learned)].map(unit_rows)
     }
 }
 
@@ -119,11 +121,7 @@ impl Encoder {
         if features.iter().all(Vec::is_empty) {
             return vec![vec![0.0; self.dimensions()]; features.len()];
         }
-        let mut bags = Bags::new(self.layout.sketch);
-        bags.reserve(features.iter().map(Vec::len).sum());
-        for features in features {
-            bags.add(&self.vocabulary, features);
-        }
+        let bags = Bags::of(self.layout.sketch, &self.vocabulary, features);
         let vectors = values(self.layout.join(self.network.halves(bags)));
         vectors.chunks(self.dimensions()).map(Vec::from).collect()
     }

@@ -1,10 +1,11 @@
 //! Sparse products on the CPU, with the vector instructions found at run time.
 
 use burn::backend::flex::FlexTensor;
-use burn::tensor::{TensorData, TensorMetadata};
+use burn::tensor::{Tensor, TensorData, TensorMetadata};
 use multiversion::multiversion;
 
 use super::{Places, Sparse};
+use crate::bags::{self, Bags, Sums};
 use crate::dense::dot;
 use crate::device::Cpu;
 
@@ -27,6 +28,15 @@ impl Sparse for Cpu {
             &mut out,
         );
         FlexTensor::from_data(TensorData::new(out, [height, width]))
+    }
+
+    fn sum_bags(
+        bags: &Bags,
+        log_weights: Tensor<Self, 2>,
+        vectors: Tensor<Self, 2>,
+        width: usize,
+    ) -> Sums<Self> {
+        bags::cpu::sums(bags, log_weights, vectors, width)
     }
 
     fn dots(places: Places<FlexTensor>, left: FlexTensor, right: FlexTensor) -> FlexTensor {

@@ -14,6 +14,7 @@ use burn::prelude::*;
 use burn::tensor::ops::{FloatTensor, IntTensor};
 use burn::tensor::{TensorMetadata, TensorPrimitive};
 
+use crate::bags::{Bags, Sums};
 use crate::fused::Fused;
 
 /// Where a sparse matrix has entries.
@@ -54,11 +55,6 @@ impl Pattern {
     pub fn push_all<const N: usize>(&mut self, places: [(usize, usize); N]) {
         self.rows.extend(places.map(|(row, _)| row as i32));
         self.columns.extend(places.map(|(_, column)| column as i32));
-    }
-
-    pub fn reserve(&mut self, entries: usize) {
-        self.rows.reserve(entries);
-        self.columns.reserve(entries);
     }
 
     #[inline]
@@ -119,6 +115,15 @@ pub trait Sparse: Fused {
         values: FloatTensor<Self>,
         dense: FloatTensor<Self>,
     ) -> FloatTensor<Self>;
+
+    fn sum_bags(
+        bags: &Bags,
+        log_weights: Tensor<Self, 2>,
+        vectors: Tensor<Self, 2>,
+        width: usize,
+    ) -> Sums<Self> {
+        bags.composed(log_weights, vectors, width)
+    }
 
     /// For every `k`, the dot product of `left[rows[k]]` and `right[columns[k]]`.
     fn dots(
