@@ -210,7 +210,9 @@ impl Catalog {
     /// The places in `exact` of the symbols that have had exactly this code.
     pub fn with_hash(&self, hash: u32) -> Range<usize> {
         let first = self.exact.partition_point(|exact| exact.hash < hash);
-        first..self.exact.partition_point(|exact| exact.hash <= hash)
+        let rest = &self.exact[first..];
+        let is_there = rest.first().is_some_and(|exact| exact.hash == hash);
+        first..first + if is_there { rest.partition_point(|exact| exact.hash == hash) } else { 0 }
     }
 
     /// The form of a symbol that is nearest to `signature`, and its distance. An import has none.
@@ -231,6 +233,11 @@ impl Catalog {
         let (starts, edges) = self.incoming.get_or_init(|| self.reversed());
         let name = self.symbol(id).name as usize;
         &edges[starts[name] as usize..starts[name + 1] as usize]
+    }
+
+    /// Does now what `incoming` would do when it is first called, while other threads wait.
+    pub fn prepare(&self) {
+        self.incoming.get_or_init(|| self.reversed());
     }
 
     fn reversed(&self) -> (Vec<u32>, Vec<Edge>) {

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::catalog::Variant;
+use crate::signature::Columns;
 use crate::{Catalog, Signature, SymbolId};
 
 pub const NEAREST: usize = 6;
@@ -18,6 +19,8 @@ const FEW_QUERIES: usize = 24;
 const FEW_PAIRS: usize = 1 << 25;
 /// A bucket is cut to this many queries. They share other bands with anything really near.
 const BUCKET: usize = 48;
+/// Signatures that stay in the cache while all queries pass.
+const ROWS: usize = 512;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Neighbour {
@@ -32,17 +35,26 @@ struct Best([Neighbour; NEAREST]);
 impl Best {
     const NONE: Self = Self([Neighbour { distance: FURTHEST, symbol: 0 }; NEAREST]);
 
-    #[inline(always)]
-    fn offer(&mut self, new: Neighbour) {
+    /// Nothing further can get in.
+    fn bound(&self) -> u32 {
+        self.0[NEAREST - 1].distance
+    }
+
+    /// Returns the new bound.
+    #[inline(never)]
+    fn offer(&mut self, distance: u32, symbol: SymbolId) -> u32 {
+        let new = Neighbour { distance, symbol };
         if new < self.0[NEAREST - 1] {
             let same =
                 self.0.iter().position(|old| old.symbol == new.symbol && old.distance < FURTHEST);
-            let replaced = &mut self.0[same.unwrap_or(NEAREST - 1)];
-            if new < *replaced {
-                *replaced = new;
-                self.0.sort_unstable();
+            let replaced = same.unwrap_or(NEAREST - 1);
+            if new < self.0[replaced] {
+                let place = self.0.iter().filter(|&&old| old < new).count();
+                self.0.copy_within(place..replaced, place + 1);
+                self.0[place] = new;
             }
         }
+        self.bound()
     }
 }
 
@@ -56,48 +68,60 @@ pub(crate) struct Buckets {
 impl Buckets {
     pub(crate) fn new(queries: &[Signature]) -> Self {
         let bits = match queries.len() {
-            ..=1500 => 10,
-            1501..=12_000 => 12,
+            ..=600 => 10,
+            601..=12_000 => 12,
             _ => 16,
         };
-        let keys = |query: Signature| {
-            (0..Signature::bands(bits)).map(move |band| band << bits | query.band(band, bits))
-        };
-        let mut starts = vec![0; (Signature::bands(bits) << bits) + 2];
-        queries.iter().copied().flat_map(keys).for_each(|key| starts[key + 2] += 1);
-        (2..starts.len()).for_each(|place| starts[place] += starts[place - 1]);
-        let mut members = vec![0; queries.len() * Signature::bands(bits)];
-        for (&query, place) in queries.iter().zip(0..) {
-            for key in keys(query) {
-                members[starts[key + 1] as usize] = place;
-                starts[key + 1] += 1;
+        let (bands, count) = (Signature::bands(bits), queries.len());
+        let (mut starts, mut members) = (vec![0; (bands << bits) + 1], vec![0; bands * count]);
+        let parts = starts[1..].par_chunks_mut(1 << bits).zip(members.par_chunks_mut(count.max(1)));
+        parts.enumerate().for_each(|(band, (ends, members))| {
+            queries.iter().for_each(|query| ends[query.band(band, bits)] += 1);
+            let mut total = (band * count) as u32;
+            ends.iter_mut().for_each(|end| total += std::mem::replace(end, total));
+            for (query, place) in queries.iter().zip(0..) {
+                let end = &mut ends[query.band(band, bits)];
+                members[*end as usize - band * count] = place;
+                *end += 1;
             }
-        }
+        });
+        members.extend([0; BUCKET]);
         Self { bits, starts, queries: members }
     }
 
-    /// Room for what `meet` finds.
-    pub(crate) fn room(&self) -> Vec<u32> {
-        vec![0; (Signature::bands(self.bits) + 1) * BUCKET]
-    }
-
-    /// The queries that share a band with `signature`, with repeats.
+    /// Calls `visit` with the place of each of `signatures`, and each query that shares a band with
+    /// it, once for each such band.
     #[inline(always)]
-    pub(crate) fn meet<'m>(&self, signature: &Signature, met: &'m mut [u32]) -> &'m [u32] {
+    pub(crate) fn meet(&self, signatures: &[Signature], mut visit: impl FnMut(usize, usize)) {
+        /// Most buckets hold no more, and copying a fixed number saves a branch that cannot be predicted.
+        const USUAL: usize = 8;
         let Self { bits, starts, queries: members } = self;
-        let mut count = 0;
-        for band in 0..Signature::bands(*bits) {
-            let key = band << bits | signature.band(band, *bits);
-            let (start, length) = (starts[key] as usize, (starts[key + 1] - starts[key]) as usize);
-            // Most buckets hold a few, and copying a fixed number saves a branch that cannot be predicted.
-            match members.get(start..start + 4).filter(|_| length <= 4) {
-                Some(few) => met[count..count + 4].copy_from_slice(few),
-                None => met[count..][..length.min(BUCKET)]
-                    .copy_from_slice(&members[start..][..length.min(BUCKET)]),
+        let mut pairs = vec![0u64; signatures.len().min(ROWS) * BUCKET + USUAL];
+        for (block, first) in signatures.chunks(ROWS).zip((0u64..).step_by(ROWS)) {
+            // A band at a time, so that its buckets stay in the cache.
+            for band in 0..Signature::bands(*bits) {
+                let (starts, mut count) = (&starts[band << bits..], 0);
+                for (signature, row) in block.iter().zip(first..) {
+                    let key = signature.band(band, *bits);
+                    let (start, end) = (starts[key] as usize, starts[key + 1] as usize);
+                    let (length, mut copied) = ((end - start).min(BUCKET), 0);
+                    loop {
+                        let queries: [u32; USUAL] =
+                            *members[start + copied..].first_chunk().expect("they are padded");
+                        pairs[count + copied..][..USUAL]
+                            .copy_from_slice(&queries.map(|query| row << 32 | u64::from(query)));
+                        copied += USUAL;
+                        if copied >= length {
+                            break;
+                        }
+                    }
+                    count += length;
+                }
+                for &pair in &pairs[..count] {
+                    visit((pair >> 32) as usize, pair as u32 as usize);
+                }
             }
-            count += length.min(BUCKET);
         }
-        &met[..count]
     }
 }
 
@@ -106,25 +130,47 @@ impl Buckets {
     "x86_64+avx2+popcnt",
     "x86_64+popcnt"
 ))]
-fn scan(
+fn scan_buckets(
     signatures: &[Signature],
     variants: &[Variant],
     queries: &[Signature],
-    buckets: Option<&Buckets>,
+    buckets: &Buckets,
 ) -> Vec<Best> {
     let mut best = vec![Best::NONE; queries.len()];
-    let mut met = buckets.map(Buckets::room).unwrap_or_default();
-    for (signature, &Variant { symbol, .. }) in signatures.iter().zip(variants) {
-        let Some(buckets) = buckets else {
-            for (query, best) in queries.iter().zip(&mut best) {
-                best.offer(Neighbour { distance: query.distance(signature), symbol });
+    let mut bounds = vec![FURTHEST as u8; queries.len()];
+    buckets.meet(
+        signatures,
+        #[inline(always)]
+        |row, query| {
+            let distance = queries[query].distance(&signatures[row]);
+            if distance <= bounds[query].into() {
+                bounds[query] = best[query].offer(distance, variants[row].symbol) as u8;
             }
-            continue;
-        };
-        for &query in buckets.meet(signature, &mut met) {
-            let distance = queries[query as usize].distance(signature);
-            if distance < FURTHEST {
-                best[query as usize].offer(Neighbour { distance, symbol });
+        },
+    );
+    best
+}
+
+#[multiversion(targets(
+    "x86_64+avx512f+avx512vl+avx512vpopcntdq+popcnt",
+    "x86_64+avx2+popcnt",
+    "x86_64+popcnt"
+))]
+fn scan_all(signatures: &[Signature], variants: &[Variant], queries: &[Signature]) -> Vec<Best> {
+    let mut best = vec![Best::NONE; queries.len()];
+    let (mut columns, mut distances) = (Columns::default(), [0; Columns::ROWS]);
+    for (signatures, variants) in
+        signatures.chunks(Columns::ROWS).zip(variants.chunks(Columns::ROWS))
+    {
+        columns.fill(signatures);
+        for (query, best) in queries.iter().zip(&mut best) {
+            let mut bound = best.bound().into();
+            if columns.distances(query, &mut distances) <= bound {
+                for (&distance, variant) in distances.iter().zip(variants) {
+                    if distance <= bound {
+                        bound = best.offer(distance as u32, variant.symbol).into();
+                    }
+                }
             }
         }
     }
@@ -151,10 +197,13 @@ impl Catalog {
         let share = self.signatures.len().div_ceil(rayon::current_num_threads().min(8)).max(1);
         let parts = self.signatures.par_chunks(share).zip(self.variants.par_chunks(share));
         let best = parts
-            .map(|(signatures, variants)| scan(signatures, variants, &distinct, buckets.as_ref()))
+            .map(|(signatures, variants)| match &buckets {
+                Some(buckets) => scan_buckets(signatures, variants, &distinct, buckets),
+                None => scan_all(signatures, variants, &distinct),
+            })
             .reduce_with(|mut all, part| {
                 for (best, more) in all.iter_mut().zip(part) {
-                    more.0.into_iter().for_each(|neighbour| best.offer(neighbour));
+                    more.0.into_iter().for_each(|near| _ = best.offer(near.distance, near.symbol));
                 }
                 all
             });

@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use etymon_core::program::{LinkKind, Program};
+use rayon::prelude::*;
 
 /// The order of two calls says little if many functions call either callee.
 const FEW_CALLERS: u32 = 3;
@@ -65,7 +66,7 @@ pub fn ties(program: &Program) -> Vec<Tie> {
             add(place, Relation::NextInFile, place + 1);
         }
     }
-    ties.sort_unstable();
+    ties.par_sort_unstable();
     ties.dedup();
     ties
 }

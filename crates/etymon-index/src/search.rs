@@ -85,16 +85,18 @@ fn meet(
     buckets: &Buckets,
     furthest: u32,
 ) -> FxHashMap<u32, (u32, usize)> {
-    let (mut room, mut best) = (buckets.room(), FxHashMap::default());
-    for (row, signature) in signatures.iter().enumerate() {
-        for &query in buckets.meet(signature, &mut room) {
-            let distance = signature.distance(&queries[query as usize]);
+    let mut best = FxHashMap::default();
+    buckets.meet(
+        signatures,
+        #[inline(always)]
+        |row, query| {
+            let distance = signatures[row].distance(&queries[query]);
             if distance <= furthest {
-                let held = best.entry(query).or_insert((distance, row));
+                let held = best.entry(query as u32).or_insert((distance, row));
                 *held = (distance, row).min(*held);
             }
-        }
-    }
+        },
+    );
     best
 }
 

@@ -87,6 +87,42 @@ impl Signature {
     }
 }
 
+/// Signatures with a column for each word, so that comparing needs no sum across a vector.
+#[repr(align(64))]
+pub(crate) struct Columns([[u64; Columns::ROWS]; Signature::BITS / 64]);
+
+impl Default for Columns {
+    fn default() -> Self {
+        Self([[0; _]; _])
+    }
+}
+
+impl Columns {
+    pub const ROWS: usize = 256;
+
+    /// Rows past the end of `signatures` keep what they had.
+    #[inline(always)]
+    pub fn fill(&mut self, signatures: &[Signature]) {
+        for (row, signature) in signatures.iter().take(Self::ROWS).enumerate() {
+            self.0.iter_mut().zip(signature.0).for_each(|(column, word)| column[row] = word);
+        }
+    }
+
+    /// Returns the least.
+    #[inline(always)]
+    pub fn distances(&self, other: &Signature, distances: &mut [u64; Self::ROWS]) -> u64 {
+        let (words, mut least) = (other.0, u64::MAX);
+        for (row, distance) in distances.iter_mut().enumerate() {
+            *distance = 0;
+            for (column, word) in self.0.iter().zip(words) {
+                *distance += u64::from((column[row] ^ word).count_ones());
+            }
+            least = least.min(*distance);
+        }
+        least
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
