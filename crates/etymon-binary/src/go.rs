@@ -138,7 +138,7 @@ impl<'a> Table<'a> {
 }
 
 /// The functions of the largest sound table.
-pub fn symbols<'a>(image: &Image<'a>) -> Option<Vec<Symbol<'a>>> {
+fn symbols<'a>(image: &Image<'a>) -> Option<Vec<Symbol<'a>>> {
     let tables = find(image, MARK, 1).filter_map(Table::at).filter(|it| it.address % 4 == 0);
     let sound =
         tables.filter(|it| it.field(0).is_some_and(|count| count < it.bytes.len() as u64 / 8));
@@ -148,6 +148,7 @@ pub fn symbols<'a>(image: &Image<'a>) -> Option<Vec<Symbol<'a>>> {
 /// Names the functions that the file's symbols do not.
 pub fn add_symbols(image: &mut Image) {
     let Some(mut found) = symbols(image) else { return };
+    image.is_go = true;
     let named: rustc_hash::FxHashSet<u64> = image.symbols.iter().map(|it| it.address).collect();
     found.retain(|symbol| !named.contains(&symbol.address));
     image.symbols.append(&mut found);

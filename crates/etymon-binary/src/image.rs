@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::processor::{Convention, Platform, Processor};
 use crate::steps::Survey;
+use crate::thunks::Thunks;
 
 /// The distance between the made-up addresses of imports.
 const IMPORT_STRIDE: u64 = 8;
@@ -31,6 +32,8 @@ pub struct Image<'a> {
     /// Whether a plain number in the code can be an address.
     pub fixed_addresses: bool,
     pub symbols: Vec<Symbol<'a>>,
+    /// Whether it has Go's table of functions.
+    pub is_go: bool,
     pub unwind: Vec<UnwindRange>,
     /// Addresses that the headers say are called.
     pub entries: Vec<u64>,
@@ -43,6 +46,7 @@ pub struct Image<'a> {
     pub imports: Imports<'a>,
     /// Where ARM's branches lead in object files, whatever their bytes say.
     pub branch_targets: FxHashMap<u64, u64>,
+    pub thunks: Thunks,
     pub survey: Survey,
     pub placements: Vec<Placement>,
     pub warnings: Vec<String>,
@@ -187,9 +191,20 @@ impl Image<'_> {
         self.number_at(address, self.processor.word().into())
     }
 
+    /// The place in `pointers` of the first that is at `address` or later.
+    pub fn first_pointer(&self, address: u64) -> usize {
+        // Strings and constants mostly lie before all pointers.
+        match self.pointers.first() {
+            Some(&(first, _)) if first < address => {
+                self.pointers.partition_point(|&(slot, _)| slot < address)
+            }
+            _ => 0,
+        }
+    }
+
     pub fn pointer_at(&self, slot: u64) -> Option<u64> {
-        let place = self.pointers.binary_search_by_key(&slot, |&(slot, _)| slot).ok()?;
-        Some(self.pointers[place].1)
+        let &(found, target) = self.pointers.get(self.first_pointer(slot))?;
+        (found == slot).then_some(target)
     }
 
     pub fn is_code(&self, address: u64) -> bool {

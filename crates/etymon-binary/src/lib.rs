@@ -20,10 +20,14 @@ pub mod packaging;
 mod processor;
 mod steps;
 pub mod symbol_table;
+mod thunks;
 pub mod toolchain;
 mod x86;
 
 use etymon_core::program::Program;
+
+use discover::Layout;
+use image::Image;
 
 pub use demangle::demangle;
 pub use formats::{Target, debug, recognises};
@@ -99,9 +103,8 @@ pub fn analyse(bytes: &[u8], hints: &Hints) -> Result<Analysis, Error> {
     Ok(open(bytes, hints)?.0)
 }
 
-/// As [`analyse`], and keeps the code at hand to be read.
-pub fn open<'a>(bytes: &'a [u8], hints: &Hints<'_, 'a>) -> Result<(Analysis, Code<'a>), Error> {
-    let mut image = formats::read(bytes)?;
+/// Finds the functions of what a file says.
+fn lay_out<'a>(mut image: Image<'a>, hints: &Hints<'_, 'a>) -> Result<(Image<'a>, Layout), Error> {
     go::add_symbols(&mut image);
     image.entries.extend(hints.function_starts);
     let named = hints.names.iter().map(|it| image::Symbol {
@@ -111,17 +114,24 @@ pub fn open<'a>(bytes: &'a [u8], hints: &Hints<'_, 'a>) -> Result<(Analysis, Cod
         public: false,
     });
     image.symbols.extend(named);
+    thunks::bypass(&mut image);
     if hints.ignore_symbols {
         image.symbols.clear();
     }
     if hints.ignore_unwind_tables {
         image.unwind.clear();
     }
-    let mut image = formats::prepare(image);
+    let image = formats::prepare(image);
     let layout = discover::discover(&image)?;
+    Ok((image, layout))
+}
+
+/// As [`analyse`], and keeps the code at hand to be read.
+pub fn open<'a>(bytes: &'a [u8], hints: &Hints<'_, 'a>) -> Result<(Analysis, Code<'a>), Error> {
+    let (mut image, layout) = lay_out(formats::read(bytes)?, hints)?;
     image.imports.forget(hints.own_prefixes);
     let program = describe::describe(&image, &layout);
-    let image::Image { format, processor, platform, base: image_base, .. } = image;
+    let Image { format, processor, platform, base: image_base, .. } = image;
     let (placements, warnings) = (image.placements.clone(), image.warnings.clone());
     let analysis = Analysis {
         program,
@@ -137,15 +147,13 @@ pub fn open<'a>(bytes: &'a [u8], hints: &Hints<'_, 'a>) -> Result<(Analysis, Cod
 
 /// The instructions of each function as words, in the order of [`analyse`] without hints.
 pub fn tokens(bytes: &[u8]) -> Result<Vec<String>, Error> {
-    let mut image = formats::read(bytes)?;
+    let image = formats::read(bytes)?;
     if !image.processor.is_x86() {
         return Err(Error::Target(format!(
             "the file is for {}; only x86 code has tokens",
             image.processor
         )));
     }
-    go::add_symbols(&mut image);
-    let image = formats::prepare(image);
-    let layout = discover::discover(&image)?;
+    let (image, layout) = lay_out(image, &Hints::default())?;
     Ok(layout.functions.iter().map(|function| x86::sentence(&image, &layout, function)).collect())
 }

@@ -1,7 +1,8 @@
 //! Which compilers built a file, by the marks that they and their runtimes leave.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
+use memchr::memmem;
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::{Code, go};
@@ -17,38 +18,47 @@ pub enum Toolchain {
     Gcc,
 }
 
-/// The group in each holds the version. A toolchain's first pattern that fits counts.
-const MARKS: [(Toolchain, &str); 7] = [
-    (Toolchain::Rust, r"rustc version (1\.\d+\.\d+)"),
-    (Toolchain::Rust, r"/rustc/[0-9a-f]{40}[/\\]"),
-    (Toolchain::Delphi, r"Embarcadero Delphi for Win\d\d compiler version (\d+\.\d+)"),
-    (Toolchain::Delphi, r"SOFTWARE\\Borland\\Delphi\\RTL\x00"),
-    (Toolchain::MinGw, r"Mingw(?:-w64)? runtime failure:\n?\x00"),
-    (Toolchain::Clang, r"clang version (\d+\.\d+\.\d+)"),
-    (Toolchain::Gcc, r"GCC: \([^\x00]{1,80}?\) (\d+(?:\.\d+)*)"),
+/// A fixed text, and a pattern for what follows it, whose group holds the version. A toolchain's
+/// first mark that is found counts.
+const MARKS: [(Toolchain, &str, &str); 7] = [
+    (Toolchain::Rust, "rustc version ", r"^(1\.\d+\.\d+)"),
+    (Toolchain::Rust, "/rustc/", r"^[0-9a-f]{40}[/\\]"),
+    (Toolchain::Delphi, "Embarcadero Delphi for Win", r"^\d\d compiler version (\d+\.\d+)"),
+    (Toolchain::Delphi, r"SOFTWARE\Borland\Delphi\RTL", r"^\x00"),
+    (Toolchain::MinGw, "Mingw", r"^(?:-w64)? runtime failure:\n?\x00"),
+    (Toolchain::Clang, "clang version ", r"^(\d+\.\d+\.\d+)"),
+    (Toolchain::Gcc, "GCC: (", r"^[^\x00]+?\) (\d+(?:\.\d+)*)"),
 ];
 /// Object files bring a mark each, and most are the same.
 const READ_MARKS: usize = 64;
+const MARK_BYTES: usize = 100;
 
-static PATTERNS: LazyLock<[Regex; MARKS.len()]> = LazyLock::new(|| {
-    MARKS.map(|(_, mark)| RegexBuilder::new(mark).unicode(false).build().expect("a valid pattern"))
-});
+/// Each is compiled once its text has been seen, since that takes longer than a small file does.
+static PATTERNS: [OnceLock<Regex>; MARKS.len()] = [const { OnceLock::new() }; MARKS.len()];
 
-/// Each with its version, the most telling first. `code` is that of the file `bytes`.
-pub fn detect(bytes: &[u8], code: &Code) -> Vec<(Toolchain, Option<String>)> {
-    let go = go::symbols(&code.image).map(|_| (Toolchain::Go, go::version(&code.image)));
-    go.into_iter().chain(by_marks(bytes)).collect()
+/// A toolchain with its version.
+pub type Found = (Toolchain, Option<String>);
+
+/// Go leaves no mark but its tables.
+pub fn by_tables(code: &Code) -> Option<Found> {
+    code.image.is_go.then(|| (Toolchain::Go, go::version(&code.image)))
 }
 
-fn by_marks(bytes: &[u8]) -> Vec<(Toolchain, Option<String>)> {
+/// The most telling first.
+pub fn by_marks(bytes: &[u8]) -> Vec<Found> {
     let is_windows = bytes.starts_with(b"MZ");
-    let mut found: Vec<(Toolchain, Option<String>)> = Vec::new();
-    for (&(toolchain, _), pattern) in MARKS.iter().zip(&*PATTERNS) {
+    let mut found: Vec<Found> = Vec::new();
+    for (&(toolchain, text, rest), pattern) in MARKS.iter().zip(&PATTERNS) {
         let is_foreign = !is_windows && matches!(toolchain, Toolchain::Delphi | Toolchain::MinGw);
         if is_foreign || found.last().is_some_and(|(last, _)| *last == toolchain) {
             continue;
         }
-        let versions = pattern.captures_iter(bytes).take(READ_MARKS).map(|mark| {
+        let compile = || RegexBuilder::new(rest).unicode(false).build().expect("a valid pattern");
+        let marks = memmem::find_iter(bytes, text).filter_map(|at| {
+            let after = &bytes[at + text.len()..];
+            pattern.get_or_init(compile).captures(&after[..after.len().min(MARK_BYTES)])
+        });
+        let versions = marks.take(READ_MARKS).map(|mark| {
             mark.get(1).map(|version| String::from_utf8_lossy(version.as_bytes()).into_owned())
         });
         // The C library's start-up code may come from an older compiler.
@@ -67,7 +77,7 @@ fn by_marks(bytes: &[u8]) -> Vec<(Toolchain, Option<String>)> {
 fn microsoft_linker(bytes: &[u8]) -> Option<String> {
     let header = u32::from_le_bytes(*bytes.get(0x3c..)?.first_chunk()?) as usize;
     let [major, minor] = *bytes.get(header..)?.strip_prefix(b"PE\0\0")?.get(22..)?.first_chunk()?;
-    let is_signed = memchr::memmem::find(&bytes[..header.min(4096)], b"Rich").is_some();
+    let is_signed = memmem::find(&bytes[..header.min(4096)], b"Rich").is_some();
     (is_signed || major == 14).then(|| format!("{major}.{minor}"))
 }
 

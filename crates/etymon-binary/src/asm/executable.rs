@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::image::Image;
-use crate::{Error, Processor, discover, formats, go};
+use crate::{Error, Hints, Processor, formats, lay_out};
 
 pub struct Executable<'a> {
     file: &'a [u8],
@@ -14,16 +14,15 @@ pub struct Executable<'a> {
 
 impl<'a> Executable<'a> {
     pub fn open(file: &'a [u8]) -> Result<Self, Error> {
-        let mut image = formats::read(file)?;
+        let image = formats::read(file)?;
         if image.processor != Processor::X86_64 {
             return Err(Error::Target(format!(
                 "the file is for {}; the models of `fill` know only x86_64",
                 image.processor
             )));
         }
-        go::add_symbols(&mut image);
-        let image = formats::prepare(image);
-        let extents = discover::discover(&image)?.functions.into_iter();
+        let (image, layout) = lay_out(image, &Hints::default())?;
+        let extents = layout.functions.into_iter();
         let mut functions =
             Vec::from_iter(extents.flat_map(|it| it.cold.into_iter().chain([it.range])));
         functions.sort_unstable_by_key(|range| range.start);

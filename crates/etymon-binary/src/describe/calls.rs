@@ -58,8 +58,23 @@ fn plain_import(name: &str) -> &str {
     }
 }
 
-pub fn import_label(name: &str) -> u64 {
-    xxh3_64(plain_import(name).as_bytes())
+/// What its name says of an import.
+#[derive(Clone, Copy)]
+pub struct Import {
+    pub label: u64,
+    is_invisible: bool,
+    writes_block: bool,
+}
+
+impl Import {
+    pub fn named(name: &str) -> Self {
+        let plain = plain_import(name);
+        Self {
+            label: xxh3_64(plain.as_bytes()),
+            is_invisible: INVISIBLE_IMPORTS.contains(&name),
+            writes_block: matches!(plain, "memset" | "memcpy"),
+        }
+    }
 }
 
 impl Walk<'_> {
@@ -69,8 +84,8 @@ impl Walk<'_> {
         let target = self.read_base(target, state);
         let address = target.as_address().map(|address| layout.calls.through_stub(address));
         let import = address.and_then(|address| image.imports.at(address));
-        let name = import.map(|import| image.imports.names[import as usize]);
-        if name.is_some_and(|name| INVISIBLE_IMPORTS.contains(&name)) {
+        let import = import.map(|place| (place, self.context.imports[place as usize]));
+        if import.is_some_and(|(_, import)| import.is_invisible) {
             return;
         }
         self.facts.count(|shape| &mut shape.calls);
@@ -87,16 +102,14 @@ impl Walk<'_> {
                 return self.follow(function, body, pushed, state);
             }
         }
-        let callee = match (import, name) {
-            (Some(import), Some(name)) => {
-                self.facts.import(import);
-                self.facts.add(Class::Import, [import_label(name)]);
-                if let ("memset" | "memcpy", Some(length)) =
-                    (plain_import(name), state.registers[2].as_constant())
-                {
+        let callee = match import {
+            Some((place, Import { label, writes_block, .. })) => {
+                self.facts.import(place);
+                self.facts.add(Class::Import, [label]);
+                if let Some(length) = state.registers[2].as_constant().filter(|_| writes_block) {
                     self.store_block(state.registers[0], length);
                 }
-                import_label(name)
+                label
             }
             _ if address.is_some() => label::FUNCTION,
             _ => {
@@ -114,7 +127,7 @@ impl Walk<'_> {
     pub fn system_call(&mut self, state: &mut State) {
         let numbers = self.nodes.alternatives(state.registers[RESULT as usize]);
         let mut callee = label::UNKNOWN;
-        for number in numbers.into_iter().filter_map(Value::as_constant) {
+        for number in numbers.filter_map(Value::as_constant) {
             callee = mix([Class::SystemCall as u64, number as u64]);
             self.facts.add(Class::SystemCall, [number as u64]);
         }
@@ -204,7 +217,7 @@ impl Walk<'_> {
         let inlined = std::mem::replace(&mut self.facts.inlined, true);
         let first_argument = self.arguments(label::FUNCTION, state);
         let stack = state.registers[STACK_POINTER as usize];
-        let mut entry = state.clone();
+        let mut entry = self.spares.copy(state);
         entry.registers[STACK_POINTER as usize] = stack.plus((-pushed).into());
         if !self.context.convention.parameters.contains(&RESULT) {
             entry.registers[RESULT as usize] = Value::UNKNOWN;
@@ -214,11 +227,13 @@ impl Walk<'_> {
         self.path.pop();
         self.facts.inlined = inlined;
 
-        let Some(exit) = exit else {
+        let Some(mut exit) = exit else {
             return self.after_opaque_call(label::FUNCTION, first_argument, state);
         };
-        (state.slots, state.last_effect) = (exit.slots, exit.last_effect);
+        std::mem::swap(&mut state.slots, &mut exit.slots);
+        state.last_effect = exit.last_effect;
         state.slots.retain(|slot| stack.as_stack().is_none_or(|top| slot.offset >= top));
         Self::returned([RESULT, VECTORS].map(|register| exit.registers[register as usize]), state);
+        self.spares.keep(exit);
     }
 }

@@ -59,7 +59,7 @@ impl Walk<'_> {
             None => {}
         }
         self.facts.count(|shape| &mut shape.branches);
-        let mut holds = state.clone();
+        let mut holds = self.spares.copy(&state);
         if test.label != 0 {
             (holds.guard, state.guard) = (mix([test.label, 1]), mix([test.label, 0]));
         }
@@ -72,8 +72,7 @@ impl Walk<'_> {
 
     pub fn test(&mut self, condition: Condition, state: &State) -> Test {
         let [mut left, mut right] = state.compared;
-        let silent =
-            |value: &Value| matches!(*value, Value::CANARY | Value::TRUTH | Value::UNKNOWN);
+        let silent = |value: &Value| [Value::CANARY, Value::TRUTH, Value::UNKNOWN].contains(value);
         let Some(mut form) = plain(condition).filter(|_| !state.compared.iter().any(silent)) else {
             return Test::default();
         };

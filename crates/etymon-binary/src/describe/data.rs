@@ -3,7 +3,6 @@
 use etymon_core::program::LinkKind;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::calls::import_label;
 use super::facts::{Class, Facts};
 use super::value::label;
 use super::walk::Walk;
@@ -34,10 +33,11 @@ pub fn string_at<'a>(image: &'a Image, address: u64) -> Option<&'a [u8]> {
 }
 
 fn note_string(text: &[u8], facts: &mut Facts) -> u64 {
-    facts.add(Class::String, [xxh3_64(text)]);
+    let label = xxh3_64(text);
+    facts.add(Class::String, [label]);
     let words = text.split(|byte| !byte.is_ascii_alphanumeric()).filter(|word| word.len() > 2);
     words.take(WORDS).for_each(|word| facts.add(Class::Word, [xxh3_64(word)]));
-    xxh3_64(text)
+    label
 }
 
 impl Walk<'_> {
@@ -56,7 +56,7 @@ impl Walk<'_> {
             .at(layout.calls.through_stub(address))
             .filter(|_| Some(address) != image.canary)
         {
-            let label = import_label(image.imports.names[import as usize]);
+            let label = self.context.imports[import as usize].label;
             self.facts.import(import);
             self.facts.add(Class::Import, [label]);
             return Some(label);
@@ -92,7 +92,7 @@ impl Walk<'_> {
 
         let (mut contents, word) = ([0; STRING_BYTES], usize::from(image.processor.word()));
         contents[..bytes.len()].copy_from_slice(bytes);
-        let first = image.pointers.partition_point(|&(slot, _)| slot < address);
+        let first = image.first_pointer(address);
         for &(slot, target) in image.pointers[first..]
             .iter()
             .take_while(|&&(slot, _)| slot < end)

@@ -1,5 +1,8 @@
 //! The kinds of fact that describe a function, and the bag that collects them.
 
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+
 use etymon_core::program::{Feature, Link, LinkKind, Shape};
 
 /// Facts come at several depths: a shallow one survives inlining and rescheduling, and a deep one
@@ -71,10 +74,17 @@ pub fn mix<const N: usize>(words: [u64; N]) -> u64 {
     })
 }
 
+const NO_FEATURE: Feature = Feature { hash: 0, class: u8::MAX, own: 0, inlined: 0 };
+
+/// Random, so that no file can make its facts crowd in the table. No result depends on it.
+static SCATTER: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0) | 1);
+
 #[derive(Default)]
 pub struct Facts {
-    /// Each is a hash, a class and the `inlined` flag, packed so that sorting groups equal facts.
+    /// Each is a hash, a class and the `inlined` flag.
     packed: Vec<u64>,
+    /// For counting equal facts, with no branch on whether one is new. It is left empty.
+    table: Vec<Feature>,
     /// Whether the facts now being added belong to a followed callee.
     pub inlined: bool,
     pub links: Vec<Link>,
@@ -131,18 +141,32 @@ impl Facts {
 
     /// Empties the bag.
     pub fn take_features(&mut self) -> Vec<Feature> {
-        self.packed.sort_unstable();
-        let groups = self.packed.chunk_by(|a, b| a >> 32 == b >> 32);
-        let mut features = Vec::with_capacity(groups.clone().count());
-        features.extend(groups.map(|group| {
-            let inlined = group.iter().filter(|&fact| fact & 1 == 1).count();
-            Feature {
-                hash: (group[0] >> 32) as u32,
-                class: group[0] as u8 >> 1,
-                own: (group.len() - inlined).min(255) as u8,
-                inlined: inlined.min(255) as u8,
+        let bits = (8 * self.packed.len()).max(64).ilog2();
+        self.table.resize(self.table.len().max(1 << bits), NO_FEATURE);
+        let (table, scatter) = (&mut self.table[..1 << bits], *SCATTER);
+        let mut count = 0;
+        for place in 0..self.packed.len() {
+            let fact = self.packed[place];
+            let (hash, class, inlined) = ((fact >> 32) as u32, fact as u8 >> 1, fact as u8 & 1);
+            let mut slot = (u64::from(hash).wrapping_mul(scatter) >> (64 - bits)) as usize;
+            while std::hint::black_box(
+                (table[slot].class != NO_FEATURE.class) & (table[slot].hash != hash),
+            ) {
+                slot = (slot + 1) & (table.len() - 1);
             }
-        }));
+            let old = table[slot];
+            table[slot] = Feature {
+                hash,
+                class: class.min(old.class),
+                own: old.own.saturating_add(1 - inlined),
+                inlined: old.inlined.saturating_add(inlined),
+            };
+            // The facts that have been read make room for a list of the slots in use.
+            self.packed[count] = slot as u64;
+            count += usize::from(old.class == NO_FEATURE.class);
+        }
+        let take = |&slot: &u64| std::mem::replace(&mut table[slot as usize], NO_FEATURE);
+        let features = self.packed[..count].iter().map(take).collect();
         self.packed.clear();
         features
     }

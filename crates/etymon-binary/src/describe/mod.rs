@@ -29,8 +29,9 @@ pub struct Context<'a> {
     image: &'a Image<'a>,
     layout: &'a Layout,
     convention: &'static Convention,
-    /// Small functions are lowered once, for all their callers.
-    bodies: Vec<OnceLock<Box<Body>>>,
+    imports: Vec<calls::Import>,
+    /// Those that are followed are lowered once, for all their callers.
+    bodies: Vec<Option<OnceLock<Box<Body>>>>,
     pointers_to_functions: Vec<(u32, usize)>,
     /// The average size of a function.
     average_bytes: usize,
@@ -42,11 +43,8 @@ impl Context<'_> {
     }
 
     fn followed_body(&self, function: u32) -> Option<&Body> {
-        let followed = calls::is_followed(&self.layout.functions[function as usize]);
-        followed.then(|| {
-            &**self.bodies[function as usize]
-                .get_or_init(|| Box::new(self.lower(function).compact()))
-        })
+        let body = self.bodies[function as usize].as_ref()?;
+        Some(body.get_or_init(|| Box::new(self.lower(function).compact())))
     }
 }
 
@@ -55,7 +53,12 @@ pub fn describe(image: &Image, layout: &Layout) -> Program {
         image,
         layout,
         convention: image.convention(),
-        bodies: layout.functions.iter().map(|_| OnceLock::new()).collect(),
+        imports: image.imports.names.iter().map(|name| calls::Import::named(name)).collect(),
+        bodies: layout
+            .functions
+            .iter()
+            .map(|it| calls::is_followed(it).then(OnceLock::new))
+            .collect(),
         average_bytes: image.code_bytes() / layout.functions.len().max(1),
         pointers_to_functions: tables::pointers_to_functions(image, layout),
     };
@@ -65,7 +68,7 @@ pub fn describe(image: &Image, layout: &Layout) -> Program {
 
     let mut symbols: Vec<_> = image.symbols.iter().collect();
     // Of several names for one function, the one that callers write comes first.
-    symbols.sort_by_key(|s| {
+    symbols.par_sort_by_cached_key(|s| {
         (s.name.starts_with('_'), s.name.contains(['.', '@']), !s.public, s.name.len(), s.name)
     });
     symbols.dedup_by_key(|symbol| (symbol.name, symbol.address));

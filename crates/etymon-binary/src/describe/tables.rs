@@ -2,6 +2,7 @@
 //! next to its address.
 
 use etymon_core::program::LinkKind;
+use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Context;
@@ -17,7 +18,7 @@ const NEIGHBOURHOOD: u64 = 64;
 
 /// Each function with the places in `Image::pointers` that point to it, sorted.
 pub fn pointers_to_functions(image: &Image, layout: &Layout) -> Vec<(u32, usize)> {
-    let targets = image.pointers.iter().enumerate();
+    let targets = image.pointers.par_iter().enumerate();
     let mut found: Vec<_> = targets
         .filter_map(|(place, &(_, target))| Some((layout.function_at(target)?, place)))
         .collect();

@@ -6,11 +6,21 @@ use smallvec::SmallVec;
 use super::facts::mix;
 use crate::ir::Operator;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Eq)]
+#[repr(C)]
 pub struct Value {
     pub node: u32,
     pub scale: i32,
     pub offset: i64,
+}
+
+impl PartialEq for Value {
+    /// With one branch in the place of three.
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        let head = |it: &Self| u64::from(it.node) | u64::from(it.scale as u32) << 32;
+        head(self) ^ head(other) | (self.offset ^ other.offset) as u64 == 0
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -223,7 +233,17 @@ impl Nodes {
     }
 
     /// The first few values that `value` may be.
-    pub fn alternatives(&self, value: Value) -> SmallVec<[Value; 8]> {
+    #[inline]
+    pub fn alternatives(&self, value: Value) -> impl Iterator<Item = Value> + use<> {
+        let several = (self.get(value).kind == Kind::Choice).then(|| self.unfold(value));
+        let mut place = 0;
+        std::iter::from_fn(move || {
+            place += 1;
+            several.as_ref().map_or((place == 1).then_some(value), |it| it.get(place - 1).copied())
+        })
+    }
+
+    fn unfold(&self, value: Value) -> SmallVec<[Value; 8]> {
         let mut found: SmallVec<[Value; 8]> = SmallVec::new();
         let mut pending: SmallVec<[Value; 8]> = smallvec::smallvec![value];
         for _ in 0..24 {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Context;
 use super::facts::{Class, Facts, mix};
-use super::state::State;
+use super::state::{Spares, State};
 use super::value::{Kind, Labels, Nodes, Value, label};
 use crate::body::{Block, Body, End, Loop};
 use crate::ir::{FRAME_POINTER, Instruction, Operand, RESULT, Register, STACK_POINTER, VECTORS};
@@ -17,6 +17,7 @@ pub struct Walk<'a> {
     pub context: &'a Context<'a>,
     pub nodes: Nodes,
     pub facts: Facts,
+    pub spares: Spares,
     /// The labels of the addresses seen so far.
     pub data: FxHashMap<u64, u64>,
     /// The function being described, then the callees being followed.
@@ -29,8 +30,8 @@ pub struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     pub fn new(context: &'a Context) -> Self {
-        let (nodes, facts, data) = Default::default();
-        Self { context, nodes, facts, data, path: Vec::new(), followed: Vec::new(), budget: 0 }
+        let (nodes, facts, spares, data, path, followed) = Default::default();
+        Self { context, nodes, facts, spares, data, path, followed, budget: 0 }
     }
 
     /// Leaves the facts of the function at `place` in `self.facts`.
@@ -38,17 +39,18 @@ impl<'a> Walk<'a> {
         self.nodes.clear();
         self.data.clear();
         self.followed.clear();
-        self.path = vec![place];
+        self.path.clear();
+        self.path.push(place);
         self.budget = super::calls::budget(body, self.context.average_bytes);
 
-        let mut state = State::unknown();
+        let mut state = self.spares.copy(&State::UNKNOWN);
         state.registers[STACK_POINTER as usize] = Value::stack(0);
         let integers = self.context.convention.parameters.iter().copied();
         for (register, number) in integers.zip(0..).chain((VECTORS..VECTORS + 4).zip(32..)) {
-            state.registers[register as usize] = self.parameter(number);
-            state.current |= 1 << register;
+            set(&mut state, register, self.parameter(number));
         }
-        let returns = self.run(body, state).is_some();
+        state.unread = 0;
+        let returns = self.run(body, state).map(|exit| self.spares.keep(exit)).is_some();
 
         let shape = &mut self.facts.shape;
         (shape.instructions, shape.loops) = (body.machine_instructions, body.loops.len() as u32);
@@ -65,10 +67,10 @@ impl<'a> Walk<'a> {
     }
 
     /// Runs `body` from `entry`. Returns the state in which it returns, if it does.
-    pub fn run(&mut self, body: &Body, entry: State) -> Option<State> {
+    pub fn run(&mut self, body: &Body, entry: Box<State>) -> Option<Box<State>> {
         let frame = entry.registers[STACK_POINTER as usize].as_stack().unwrap_or(0);
         let mut waiting: Vec<Option<Box<State>>> = vec![None; body.blocks.len()];
-        *waiting.first_mut()? = Some(Box::new(entry));
+        *waiting.first_mut()? = Some(entry);
         let mut exit: Option<Box<State>> = None;
         let mut in_frame = [Value::UNKNOWN; 2];
         for &place in &body.order {
@@ -76,10 +78,10 @@ impl<'a> Walk<'a> {
             let mut state = match waiting[place as usize].take() {
                 Some(state) => state,
                 None if block.detached && !self.facts.inlined => {
-                    let mut state = State::unknown();
+                    let mut state = self.spares.copy(&State::UNKNOWN);
                     state.registers[STACK_POINTER as usize..=FRAME_POINTER as usize]
                         .copy_from_slice(&in_frame);
-                    Box::new(state)
+                    state
                 }
                 None => continue,
             };
@@ -96,7 +98,7 @@ impl<'a> Walk<'a> {
             }
             self.leave(body, block, state, &mut waiting, &mut exit);
         }
-        exit.map(|state| *state)
+        exit
     }
 
     /// Hands the state at the end of `block` on to wherever that leads.
@@ -108,35 +110,30 @@ impl<'a> Walk<'a> {
         waiting: &mut [Option<Box<State>>],
         exit: &mut Option<Box<State>>,
     ) {
-        let mut go = |nodes: &mut Nodes, successor: Option<&u32>, state| {
-            if let Some(&next) =
-                successor.filter(|&&next| body.blocks[next as usize].rank > block.rank)
-            {
-                arrive(&mut waiting[next as usize], state, nodes);
-            }
+        let mut go = |walk: &mut Self, successor: Option<&u32>, state| match successor
+            .filter(|&&next| body.blocks[next as usize].rank > block.rank)
+        {
+            Some(&next) => walk.arrive(&mut waiting[next as usize], state),
+            None => walk.spares.keep(state),
         };
         let successors = &block.successors;
         match block.end {
-            End::Go => go(&mut self.nodes, successors.first(), state),
+            End::Go => go(self, successors.first(), state),
             End::Branch(condition) => {
                 let [taken, not_taken] = self.branch(condition, state);
-                for (state, way) in [(taken, 0), (not_taken, 1)] {
-                    state
-                        .into_iter()
-                        .for_each(|state| go(&mut self.nodes, successors.get(way), state));
-                }
+                taken.into_iter().for_each(|state| go(self, successors.first(), state));
+                not_taken.into_iter().for_each(|state| go(self, successors.get(1), state));
             }
             End::Switch => {
                 for case in self.switch(successors, &mut state) {
-                    go(&mut self.nodes, Some(&case), state.clone());
+                    let state = self.spares.copy(&state);
+                    go(self, Some(&case), state);
                 }
             }
             End::TailCall(_, condition) | End::Return(condition) => {
                 if let Some(condition) = condition {
                     let [taken, not_taken] = self.branch(condition, state);
-                    not_taken
-                        .into_iter()
-                        .for_each(|state| go(&mut self.nodes, successors.first(), state));
+                    not_taken.into_iter().for_each(|state| go(self, successors.first(), state));
                     let Some(taken) = taken else { return };
                     state = taken;
                 }
@@ -144,9 +141,19 @@ impl<'a> Walk<'a> {
                     self.call(target, 0, &mut state);
                 }
                 self.returns(&state);
-                arrive(exit, state, &mut self.nodes);
+                self.arrive(exit, state);
             }
-            End::Stop => {}
+            End::Stop => self.spares.keep(state),
+        }
+    }
+
+    fn arrive(&mut self, waiting: &mut Option<Box<State>>, state: Box<State>) {
+        match waiting {
+            Some(earlier) => {
+                earlier.join(&state, &mut self.nodes);
+                self.spares.keep(state);
+            }
+            None => *waiting = Some(state),
         }
     }
 
@@ -304,7 +311,7 @@ impl<'a> Walk<'a> {
             let labels = self.outgoing(value);
             match value.as_constant() {
                 Some(number) => self.facts.add(Class::ReturnConstant, [number as u64]),
-                None if matches!(value, Value::UNKNOWN | Value::CANARY) => {}
+                None if [Value::UNKNOWN, Value::CANARY].contains(&value) => {}
                 None => {
                     self.facts.add(Class::Return, [labels.own]);
                     self.facts.add(Class::ReturnFar, [labels.far]);
@@ -318,11 +325,5 @@ pub fn set(state: &mut State, register: Register, value: Value) {
     state.registers[register as usize] = value;
     state.unread |= 1 << register;
     state.current |= 1 << register;
-}
-
-fn arrive(waiting: &mut Option<Box<State>>, state: Box<State>, nodes: &mut Nodes) {
-    match waiting {
-        Some(earlier) => earlier.join(&state, nodes),
-        None => *waiting = Some(state),
-    }
+    state.written |= 1 << register;
 }

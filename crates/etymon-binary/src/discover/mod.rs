@@ -161,6 +161,8 @@ pub fn discover(image: &Image) -> Result<Layout, Error> {
     let gaps = gaps::between(&image.code, &declared);
     let mut found = sweep(&gaps)?;
     let mut calls = Calls::default();
+    // Code that takes a function's address takes its thunk's.
+    calls.stubs.extend(image.thunks.each());
     // The second round knows which of the first round's functions never return.
     for _ in 0..2 {
         let known = pieces.len();

@@ -17,6 +17,7 @@ const SHARED_TAILS: usize = 6;
 const RECORD_TAIL: usize = 24;
 /// How `.eh_frame_hdr` begins.
 const UNWIND_HEADER: [u8; 4] = [0x01, 0x1b, 0x03, 0x3b];
+/// Unlike those of `describe`, these are in no stored feature, and so may grow.
 const SOURCE_SUFFIXES: [&[u8]; 7] = [b".c", b".h", b".cc", b".cpp", b".cxx", b".hpp", b".rs"];
 
 fn is_text(byte: &u8) -> bool {

@@ -92,7 +92,7 @@ fn reference(instruction: &Instruction, image: &Image) -> Option<u64> {
 
 fn flow(instruction: &Instruction, reference: Option<u64>, image: &Image) -> Flow {
     let direct = matches!(instruction.op0_kind(), OpKind::NearBranch64 | OpKind::NearBranch32)
-        .then(|| instruction.near_branch_target());
+        .then(|| image.thunks.past(instruction.near_branch_target()));
     let linked = || {
         let absolute = image.processor == Processor::X86
             && (instruction.memory_base(), instruction.memory_index())
@@ -122,9 +122,10 @@ fn flow(instruction: &Instruction, reference: Option<u64>, image: &Image) -> Flo
         (FlowControl::UnconditionalBranch | FlowControl::IndirectBranch, _) => {
             direct.or_else(linked).map_or(Flow::Computed, Flow::Jump)
         }
-        (FlowControl::ConditionalBranch, _) => {
-            Flow::Branch(instruction.near_branch_target(), condition(instruction))
-        }
+        (FlowControl::ConditionalBranch, _) => Flow::Branch(
+            image.thunks.past(instruction.near_branch_target()),
+            condition(instruction),
+        ),
         (FlowControl::Return, Mnemonic::Retf) | (FlowControl::Exception, Mnemonic::INVALID) => {
             Flow::Invalid
         }

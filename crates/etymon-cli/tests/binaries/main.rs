@@ -7,6 +7,7 @@ mod exports;
 mod identify;
 mod index;
 mod languages;
+mod microsoft;
 mod search;
 mod source;
 mod support;

@@ -8,7 +8,7 @@ use etymon_core::{About, Result};
 
 use super::{Instruction, Side};
 use crate::identify::{Identification, Options};
-use crate::{Address, binary, debug_files};
+use crate::{Address, binary};
 
 /// The instructions of one of the functions that `identify` gave, with these `options`. What they
 /// refer to has the names that it found.
@@ -19,9 +19,7 @@ pub fn disassemble(
 ) -> Result<Vec<Instruction>> {
     let path = Path::new(&identified.file.path);
     let whole = binary::open(path)?;
-    let bytes = options.target.select(&whole).about(path)?;
-    let names = options.debug_file.as_ref().map(|file| debug_files::read(&bytes, file));
-    let names = names.transpose()?.unwrap_or_default();
+    let (bytes, names) = options.select(path, &whole)?;
     let hints = Hints { names: &names, ..Hints::default() };
     let (analysis, code) = etymon_binary::open(&bytes, &hints).about(path)?;
     if analysis.program.functions.len() != identified.functions.len() {

@@ -11,10 +11,11 @@ mod signatures;
 mod symbols;
 mod versions;
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 pub use etymon_binary::demangle;
-use etymon_binary::{Hints, Target};
+use etymon_binary::{Hints, Target, debug, toolchain};
 use etymon_core::progress::Progress;
 use etymon_core::{About, Error, Result};
 use etymon_index::Catalog;
@@ -69,6 +70,20 @@ impl Default for Options {
     }
 }
 
+impl Options {
+    /// The part of a file to read, and the names that its debug file gives.
+    pub(crate) fn select<'a>(
+        &self,
+        path: &Path,
+        whole: &'a [u8],
+    ) -> Result<(Cow<'a, [u8]>, Vec<debug::Name>)> {
+        let bytes = self.target.select(whole).about(path)?;
+        let names = self.debug_file.as_ref().map(|file| debug_files::read(&bytes, file));
+        let names = names.transpose()?.unwrap_or_default();
+        Ok((bytes, names))
+    }
+}
+
 /// The models and indexes, loaded once for any number of files.
 pub struct Identifier {
     encoder: Encoder,
@@ -119,18 +134,17 @@ impl Identifier {
         explain: &mut dyn FnMut(&Case) -> Result<Option<Explanation>, String>,
     ) -> Result<Identification> {
         let whole = binary::open(path)?;
-        let bytes = self.options.target.select(&whole).about(path)?;
-        let names = self.options.debug_file.as_ref().map(|file| debug_files::read(&bytes, file));
-        let names = names.transpose()?.unwrap_or_default();
-        let (opened, (sha256, packaging)) = rayon::join(
+        let (bytes, names) = self.options.select(path, &whole)?;
+        let (opened, (sha256, packaging, marks)) = rayon::join(
             || etymon_binary::open(&bytes, &Hints { names: &names, ..Hints::default() }),
-            || (binary::sha256(&whole), origins::packaging(&bytes)),
+            || (binary::sha256(&whole), origins::packaging(&bytes), toolchain::by_marks(&bytes)),
         );
         let (mut analysis, code) =
             opened.map_err(|error| origins::refusal(path, packaging, error))?;
         let packaging = packaging.or_else(|| code.packing());
         let mut warnings = Vec::from_iter(packaging.map(origins::advice));
-        let toolchains = origins::toolchains(&bytes, &code, &self.catalog, &mut warnings);
+        let found = toolchain::by_tables(&code).into_iter().chain(marks);
+        let toolchains = origins::toolchains(found, &self.catalog, &mut warnings);
         warnings.append(&mut analysis.warnings);
         let fits_rust = rust::fits_index(&toolchains, &analysis, &bytes, &self.catalog);
         binary::release(&whole);

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use etymon_binary::Code;
 use etymon_binary::packaging::{self, Packaging};
-use etymon_binary::toolchain::{self, Toolchain as Kind};
+use etymon_binary::toolchain::{Found, Toolchain as Kind};
 use etymon_core::Error;
 use etymon_index::Catalog;
 use etymon_pyc::container::{Refusal, read_archive};
@@ -56,8 +55,7 @@ fn about(kind: Kind) -> (&'static str, Option<Runtime>) {
 
 /// Adds to `warnings` for each runtime that `catalog` lacks.
 pub fn toolchains(
-    bytes: &[u8],
-    code: &Code,
+    found: impl Iterator<Item = Found>,
     catalog: &Catalog,
     warnings: &mut Vec<String>,
 ) -> Vec<Toolchain> {
@@ -78,7 +76,7 @@ pub fn toolchains(
         }
         Toolchain { name, version, runtime_indexed }
     };
-    toolchain::detect(bytes, code).into_iter().map(describe).collect()
+    found.map(describe).collect()
 }
 
 pub fn packaging(bytes: &[u8]) -> Option<Packaging> {

@@ -1,9 +1,8 @@
 //! What the whole program is believed to hold: who claims each name, and which libraries are there.
 
-use etymon_index::NameId;
-use rustc_hash::FxHashMap;
+use etymon_index::{NameId, SymbolId};
 
-use super::Matching;
+use super::{Matching, alphabet};
 
 /// The two largest values that different functions offered.
 #[derive(Clone, Copy, Default)]
@@ -71,22 +70,41 @@ impl Presence {
 }
 
 pub struct Census {
-    claims: FxHashMap<NameId, Claims>,
+    /// For each name, its place in `claims`. The first is for all that nobody claims.
+    places: Vec<u32>,
+    claims: Vec<Claims>,
     /// `Claims::mass` by name, which is asked for far more often.
     masses: Vec<f32>,
     pub libraries: Vec<Presence>,
+    /// Of each function and then each import. Beliefs are too large to be walked over often.
+    pub leads: Vec<Lead>,
+    pub is_alphabetical: bool,
+}
+
+/// The best that is believed of a function. Its probabilities are zero if nothing is.
+#[derive(Clone, Copy, Default)]
+pub struct Lead {
+    pub symbol: SymbolId,
+    pub probability: f32,
+    /// As [`Matching::believed_name`].
+    pub name: (NameId, f32),
 }
 
 impl Census {
     pub fn take(matching: &Matching) -> Self {
         let Matching { catalog, query, beliefs, .. } = matching;
-        let mut claims: FxHashMap<NameId, Claims> = FxHashMap::default();
+        let (mut places, mut claims) = (vec![0; catalog.symbols().len()], vec![Claims::default()]);
         let mut masses = vec![0.0; catalog.symbols().len()];
         let mut libraries = vec![Presence::default(); catalog.libraries.len()];
         for (function, beliefs) in beliefs.iter().enumerate() {
             for belief in beliefs.iter().chain(&query.lookalikes[function]) {
                 let name = catalog.symbol(belief.symbol).name;
-                let claim = claims.entry(name).or_default();
+                let place = &mut places[name as usize];
+                if *place == 0 {
+                    *place = claims.len() as u32;
+                    claims.push(Claims::default());
+                }
+                let claim = &mut claims[*place as usize];
                 claim.mass += belief.probability;
                 claim.probability.offer(belief.probability, function);
                 claim.similarity.offer(belief.similarity, function);
@@ -101,11 +119,18 @@ impl Census {
             .iter()
             .flatten()
             .for_each(|&name| masses[name as usize] = 1.0);
-        Self { claims, masses, libraries }
+        let lead = |node| Lead {
+            symbol: matching.best(node).map_or(0, |best| best.symbol),
+            probability: matching.probability(node),
+            name: matching.believed_name(node).unwrap_or_default(),
+        };
+        let leads = Vec::from_iter((0..query.own_names.len()).map(lead));
+        let is_alphabetical = alphabet::prevails(catalog, &leads);
+        Self { places, claims, masses, libraries, leads, is_alphabetical }
     }
 
     pub fn claims(&self, name: NameId) -> Claims {
-        self.claims.get(&name).copied().unwrap_or_default()
+        self.claims[self.places[name as usize] as usize]
     }
 
     /// How surely some function or import has the name.

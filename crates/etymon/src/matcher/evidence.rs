@@ -233,7 +233,7 @@ impl Case<'_> {
                 0.0
             };
         }
-        let own = query.uses(self.function, true).take(EDGES).count();
+        let own = query.uses(self.function, true).len().min(EDGES);
         [
             log(agreeing),
             log(turnout - agreeing),
@@ -258,9 +258,7 @@ impl Case<'_> {
                 .take(EDGES)
                 .take_while(|edge| edge.relation() == Relation::Uses)
         };
-        let find = |used: SymbolId| {
-            callees.binary_search_by_key(&catalog.symbol(used).name, |callee| callee.name).ok()
-        };
+        let find = |used: SymbolId| self.around.callee(catalog.symbol(used).name);
         const { assert!(CALLEES <= u64::BITS as usize) };
         let mut explained = 0u64;
         let (mut agreeing, mut rare, mut indirect, mut missing, mut unplaced, mut known) =
@@ -294,7 +292,7 @@ impl Case<'_> {
             .filter(|(_, place)| explained >> place & 1 == 0)
             .map(|(callee, _)| callee.probability)
             .sum();
-        let own = query.uses(self.function, false).take(EDGES).count();
+        let own = query.uses(self.function, false).len().min(EDGES);
         [
             log(agreeing),
             log(2.0 * rare),

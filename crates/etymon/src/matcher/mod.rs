@@ -4,6 +4,7 @@
 //! small network, and leaves beliefs that are the next stage's evidence: of callers, callees,
 //! neighbours, rivals for a name, and the libraries present.
 
+mod alphabet;
 mod census;
 mod doubt;
 mod evidence;
@@ -15,6 +16,7 @@ use etymon_learn::ranker::Ranker;
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
+use alphabet::Bracket;
 use census::Census;
 pub use evidence::EVIDENCE;
 pub use query::Query;
@@ -26,6 +28,9 @@ const CHUNK: usize = 128;
 const SETTLED: f32 = 0.998;
 /// Nor is one whose best name is this unlikely, unless something near it has been named.
 const HOPELESS: f32 = 0.02;
+/// And then a candidate must promise this much, in the first stage and later. Most functions of most
+/// programs are in no index, and under 1% of those that promise less would be named.
+const LEAST_PROMISE: [f32; 2] = [0.42, 0.5];
 /// How alike a function must be to a symbol of the same name as its own, to be taken for it.
 const NAMESAKE_SIMILARITY: f32 = 0.5;
 
@@ -46,6 +51,7 @@ pub struct Hearing {
     pub function: usize,
     pub candidates: Vec<Belief>,
     pub evidence: Vec<f32>,
+    bracket: Option<Bracket>,
 }
 
 /// Close to `ln(1 + x)`, from the bits of the number, and several times faster.
@@ -97,15 +103,20 @@ impl<'a> Matching<'a> {
             let mut surroundings = Surroundings::default();
             let hearings = chunk.iter().filter_map(|&function| {
                 surroundings.survey(self, &census, function);
-                if self.stage > 0
-                    && self.probability(function) < HOPELESS
-                    && surroundings.is_blank()
-                {
+                let is_hopeless = self.probability(function) < HOPELESS;
+                if is_hopeless && self.stage > 0 && surroundings.is_blank() {
                     return None;
                 }
-                let candidates = surroundings.candidates(self, &census);
+                let least = if is_hopeless { LEAST_PROMISE[self.stage.min(1)] } else { f32::MIN };
+                let candidates = surroundings.candidates(self, &census, least)?;
+                surroundings.list_callees(self, &census);
                 let evidence = evidence::rows(self, &census, &surroundings, &candidates);
-                (!candidates.is_empty()).then_some(Hearing { function, candidates, evidence })
+                Some(Hearing {
+                    function,
+                    candidates,
+                    evidence,
+                    bracket: surroundings.bracket.take(),
+                })
             });
             judge(hearings.collect())
         };
@@ -117,11 +128,13 @@ impl<'a> Matching<'a> {
             let evidence =
                 Vec::from_iter(hearings.iter().map(|hearing| &hearing.evidence[..])).concat();
             let mut odds = ranker.odds(self.stage, evidence).into_iter();
-            let verdict = |Hearing { function, mut candidates, .. }| {
-                candidates
-                    .iter_mut()
-                    .zip(&mut odds)
-                    .for_each(|(candidate, odds)| candidate.probability = odds);
+            let verdict = |Hearing { function, mut candidates, bracket, .. }| {
+                for (candidate, odds) in candidates.iter_mut().zip(&mut odds) {
+                    let weight = bracket
+                        .as_ref()
+                        .map_or(1.0, |it| it.weight(self.catalog, candidate.symbol));
+                    candidate.probability = odds * weight;
+                }
                 let total =
                     1.0 + candidates.iter().map(|candidate| candidate.probability).sum::<f32>();
                 candidates.iter_mut().for_each(|candidate| candidate.probability /= total);

@@ -2,7 +2,9 @@
 
 use etymon_core::program::Program;
 use etymon_core::symbol::source_name;
-use etymon_index::{Catalog, Exact, NameId, Profile, Relation, Signature, SymbolId, ties};
+use etymon_index::{
+    Catalog, Exact, NameId, Neighbour, Profile, Relation, Signature, SymbolId, ties,
+};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -34,6 +36,8 @@ pub struct Query {
     pub profiles: Vec<Profile>,
     pub traits: Vec<Traits>,
     pub links: Vec<SmallVec<[Link; 6]>>,
+    /// Of those links, the other ends of each function's uses: outgoing, then incoming.
+    uses: Vec<[SmallVec<[u32; 4]>; 2]>,
     pub has_name: Vec<bool>,
     /// For each function and then each import, the catalog's name that the file gives it.
     pub own_names: Vec<Option<NameId>>,
@@ -49,12 +53,34 @@ impl Query {
         profiles: Vec<Profile>,
         use_names: bool,
     ) -> Self {
+        let signatures = profiles.iter().map(|profile| profile.signature);
+        let is_nameless = |place: usize| !use_names || program.functions[place].names.is_empty();
+        let nameless = signatures.enumerate().filter(|&(place, _)| is_nameless(place));
+        let (nearest, mut query) = rayon::join(
+            || catalog.nearest(nameless.map(|(_, signature)| signature)),
+            || Self::without_lookalikes(catalog, program, profiles.clone(), use_names),
+        );
+        query.lookalikes = query.find_lookalikes(catalog, nearest);
+        query
+    }
+
+    fn without_lookalikes(
+        catalog: &Catalog,
+        program: &Program,
+        profiles: Vec<Profile>,
+        use_names: bool,
+    ) -> Self {
+        catalog.prepare();
         let mut links = vec![SmallVec::new(); profiles.len()];
+        let mut uses = vec![[SmallVec::new(), SmallVec::new()]; profiles.len()];
         for tie in ties(program) {
             let relation = tie.relation();
-            links[tie.from as usize].push(Link { other: tie.to, relation, incoming: false });
-            if let Some(links) = links.get_mut(tie.to as usize) {
-                links.push(Link { other: tie.from, relation, incoming: true });
+            for (own, other, incoming) in [(tie.from, tie.to, false), (tie.to, tie.from, true)] {
+                let Some(links) = links.get_mut(own as usize) else { continue };
+                links.push(Link { other, relation, incoming });
+                if relation == Relation::Uses {
+                    uses[own as usize][usize::from(incoming)].push(other);
+                }
             }
         }
         let mut copies: FxHashMap<u32, u32> = FxHashMap::default();
@@ -74,23 +100,14 @@ impl Query {
         let known =
             |names: &[String]| names.iter().find_map(|name| catalog.find_name(source_name(name)));
         let own_names = names.chain(program.imports.chunks(1)).map(known).collect();
-        let mut query = Self {
-            traits: traits.collect(),
-            profiles,
-            links,
-            has_name,
-            own_names,
-            lookalikes: Vec::new(),
-        };
-        query.lookalikes = query.find_lookalikes(catalog);
-        query
+        let traits = traits.collect();
+        Self { profiles, traits, links, uses, has_name, own_names, lookalikes: Vec::new() }
     }
 
-    fn find_lookalikes(&self, catalog: &Catalog) -> Vec<Vec<Belief>> {
+    /// `nearest` has an entry for each function without a name.
+    fn find_lookalikes(&self, catalog: &Catalog, nearest: Vec<Vec<Neighbour>>) -> Vec<Vec<Belief>> {
         let nameless: Vec<usize> =
             (0..self.len()).filter(|&function| !self.has_name[function]).collect();
-        let nearest =
-            catalog.nearest(nameless.iter().map(|&function| self.profiles[function].signature));
         let found = nameless.par_iter().zip(nearest).map(|(&function, nearest)| {
             let exact =
                 Some(self.same_code(catalog, function)).filter(|same| same.len() <= DISTINCTIVE);
@@ -137,10 +154,12 @@ impl Query {
     }
 
     /// The functions and imports that `function` uses, or the functions that use it.
-    pub fn uses(&self, function: usize, incoming: bool) -> impl Iterator<Item = usize> + Clone {
-        let links = self.links.get(function).into_iter().flatten();
-        links
-            .filter(move |link| link.relation == Relation::Uses && link.incoming == incoming)
-            .map(|link| link.other as usize)
+    pub fn uses(
+        &self,
+        function: usize,
+        incoming: bool,
+    ) -> impl ExactSizeIterator<Item = usize> + Clone {
+        let uses = self.uses.get(function).map_or(&[][..], |uses| &uses[usize::from(incoming)]);
+        uses.iter().map(|&other| other as usize)
     }
 }

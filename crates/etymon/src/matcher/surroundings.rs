@@ -4,7 +4,8 @@ use etymon_index::{Edge, NameId, Relation, SymbolId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::census::Census;
+use super::alphabet::Bracket;
+use super::census::{Census, Lead};
 use super::{Belief, Matching, rough_log};
 
 const CANDIDATES: usize = 6;
@@ -21,9 +22,11 @@ const LINKS: usize = 32;
 /// A symbol with more edges than this, such as `malloc`, suggests no candidates.
 const HUB: usize = 160;
 pub const CALLEES: usize = 64;
+const SIEVE: usize = 16;
 /// How far along the file to look for named functions.
 pub const WINDOW: usize = 20;
 const ANCHORS: usize = 3;
+const CLOSE: usize = 4;
 /// How far along a library's link order to look for candidates.
 const ORDER_REACH: u32 = 5;
 const ORDER_GAP: u32 = 32;
@@ -78,8 +81,11 @@ pub struct Surroundings {
     pub turnout: [f32; BALLOTS],
     /// Sorted by name.
     pub callees: Vec<Callee>,
+    /// A bit for the low bits of each of those names. Most that are asked for are not among them.
+    sieve: [u64; SIEVE],
     /// Before it in the file, then after it, the nearest first.
     pub anchors: [SmallVec<[Anchor; ANCHORS]>; 2],
+    pub bracket: Option<Bracket>,
     /// The libraries of the functions in the window, with their distances and probabilities.
     pub window: Vec<(u32, usize, f32)>,
 }
@@ -90,12 +96,14 @@ impl Surroundings {
         self.votes.clear();
         self.turnout = Default::default();
         self.hear_links(matching, census);
-        self.list_callees(matching);
-        self.look_along_file(matching);
+        self.look_along_file(matching, census);
     }
 
+    /// Whether nothing that is linked to it or close to it has been named.
     pub fn is_blank(&self) -> bool {
+        let mut anchors = self.anchors.iter().flatten();
         self.votes.is_empty()
+            || self.turnout.iter().sum::<f32>() < FIRM && anchors.all(|it| it.distance > CLOSE)
     }
 
     fn vote(&mut self, matching: &Matching, symbol: SymbolId) -> &mut Votes {
@@ -114,8 +122,12 @@ impl Surroundings {
                 continue;
             }
             let from_caller = link.relation == Relation::Uses && link.incoming;
-            if from_caller && matching.probability(other) < FIRM && heard[ballot] <= 4 {
-                self.hear_through_unnamed_caller(matching, other, 2);
+            let probability = census.leads[other].probability;
+            if from_caller && probability < FIRM && heard[ballot] <= 4 {
+                self.hear_through_unnamed_caller(matching, census, other, 2);
+            }
+            if probability < FAINT {
+                continue;
             }
             for belief in matching
                 .beliefs
@@ -157,16 +169,19 @@ impl Surroundings {
         }
     }
 
-    fn hear_through_unnamed_caller(&mut self, matching: &Matching, caller: usize, depth: u32) {
+    fn hear_through_unnamed_caller(
+        &mut self,
+        matching: &Matching,
+        census: &Census,
+        caller: usize,
+        depth: u32,
+    ) {
         for above in matching.query.uses(caller, true).take(3) {
-            match matching.best(above).filter(|best| best.probability >= FIRM) {
-                Some(best) => self.vote_indirectly(
-                    matching,
-                    matching.catalog.outgoing(best.symbol),
-                    best.probability,
-                ),
-                None if depth > 1 => self.hear_through_unnamed_caller(matching, above, depth - 1),
-                None => {}
+            let Lead { symbol, probability, .. } = census.leads[above];
+            if probability >= FIRM {
+                self.vote_indirectly(matching, matching.catalog.outgoing(symbol), probability);
+            } else if depth > 1 {
+                self.hear_through_unnamed_caller(matching, census, above, depth - 1);
             }
         }
     }
@@ -182,20 +197,17 @@ impl Surroundings {
     }
 
     /// Sees through callees without a name, which the reference may have inlined.
-    fn list_callees(&mut self, matching: &Matching) {
+    pub fn list_callees(&mut self, matching: &Matching, census: &Census) {
         self.callees.clear();
         let mut open: SmallVec<[usize; 16]> = smallvec::smallvec![self.function];
         let mut next = 0;
         while let Some(&user) = open.get(next) {
             for used in matching.query.uses(user, false).take(CALLEES) {
-                let believed =
-                    matching.believed_name(used).filter(|&(_, probability)| probability >= FAINT);
-                if let Some((name, probability)) = believed.filter(|_| self.callees.len() < CALLEES)
-                {
+                let (name, probability) = census.leads[used].name;
+                if probability >= FAINT && self.callees.len() < CALLEES {
                     self.callees.push(Callee { name, probability, direct: next == 0 });
                 }
-                let unnamed = used < matching.query.len()
-                    && believed.is_none_or(|(_, probability)| probability < FIRM);
+                let unnamed = used < matching.query.len() && probability < FIRM;
                 if unnamed && open.len() < 12 && !open.contains(&used) {
                     open.push(used);
                 }
@@ -204,9 +216,19 @@ impl Surroundings {
         }
         self.callees.sort_by_key(|callee| callee.name);
         self.callees.dedup_by_key(|callee| callee.name);
+        self.sieve.fill(0);
+        for callee in &self.callees {
+            self.sieve[callee.name as usize / 64 % SIEVE] |= 1 << (callee.name % 64);
+        }
     }
 
-    fn look_along_file(&mut self, matching: &Matching) {
+    /// The place in `callees` of the one with this name.
+    pub fn callee(&self, name: NameId) -> Option<usize> {
+        let may_be_there = self.sieve[name as usize / 64 % SIEVE] >> (name % 64) & 1 == 1;
+        may_be_there.then(|| self.callees.binary_search_by_key(&name, |it| it.name).ok())?
+    }
+
+    fn look_along_file(&mut self, matching: &Matching, census: &Census) {
         let catalog = matching.catalog;
         self.window.clear();
         for (side, anchors) in self.anchors.iter_mut().enumerate() {
@@ -217,7 +239,7 @@ impl Surroundings {
                 } else {
                     self.function + distance
                 };
-                let Some(best) = matching.best(other).filter(|best| best.probability >= FAINT)
+                let Some(best) = census.leads.get(other).filter(|best| best.probability >= FAINT)
                 else {
                     continue;
                 };
@@ -238,13 +260,22 @@ impl Surroundings {
             anchor.saturating_sub(ORDER_REACH)
                 ..(anchor + ORDER_REACH + 1).min(catalog.symbols().len() as u32)
         };
-        for symbol in nearest.into_iter().flatten().flat_map(around).chain(between) {
+        let [before, after] = &self.anchors;
+        self.bracket =
+            census.is_alphabetical.then(|| Bracket::of(catalog, before, after)).flatten();
+        let by_name = self.bracket.clone().into_iter().flat_map(|bracket| bracket.symbols(catalog));
+        for symbol in nearest.into_iter().flatten().flat_map(around).chain(between).chain(by_name) {
             self.vote(matching, symbol).in_order = true;
         }
     }
 
-    /// The few symbols worth weighing, with different names.
-    pub fn candidates(&self, matching: &Matching, census: &Census) -> Vec<Belief> {
+    /// The few symbols worth weighing, with different names. None, if none promises `least`.
+    pub fn candidates(
+        &self,
+        matching: &Matching,
+        census: &Census,
+        least: f32,
+    ) -> Option<Vec<Belief>> {
         let Matching { catalog, query, beliefs, .. } = matching;
         let own = &beliefs[self.function];
         let mut pool: Vec<(f32, Belief)> = Vec::with_capacity(self.votes.len() + 12);
@@ -292,6 +323,7 @@ impl Surroundings {
                     .for_each(|belief| offer(belief, Some(votes)));
             }
         }
+        pool.iter().find(|&&(promise, _)| promise >= least)?;
         let by_promise = |a: &(f32, Belief), b: &(f32, Belief)| {
             b.0.total_cmp(&a.0).then(a.1.symbol.cmp(&b.1.symbol))
         };
@@ -301,7 +333,7 @@ impl Surroundings {
         }
         pool.sort_unstable_by(by_promise);
         let mut chosen: Vec<Belief> = Vec::with_capacity(CANDIDATES);
-        let least = pool.first().map_or(0.0, |(best, _)| best - OUTCLASSED);
+        let least = pool[0].0 - OUTCLASSED;
         for (_, belief) in pool.into_iter().take_while(|(promise, _)| *promise >= least) {
             let name = catalog.symbol(belief.symbol).name;
             if chosen.len() < CANDIDATES
@@ -310,6 +342,6 @@ impl Surroundings {
                 chosen.push(belief);
             }
         }
-        chosen
+        Some(chosen)
     }
 }
