@@ -40,7 +40,7 @@ pub fn read(folder: &Path) -> Result<Vec<Entry>> {
     let folder = std::path::absolute(folder).about(folder)?;
     let list = folder.join(LIST);
     let text = files::read_utf8(&list, MAX_LIST_BYTES)?;
-    let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
+    let lines = text.lines().zip(1..);
     lines
         .filter(|(line, _)| !line.trim().is_empty())
         .map(|(line, number)| {

@@ -4,6 +4,8 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::Path;
 
+use crate::text::with_line_feeds;
+pub use crate::unfinished::Unfinished;
 use crate::{About, Error, Result, confinement};
 
 /// Whether `open` would find a regular file there.
@@ -34,20 +36,29 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// As `read`, for a file that must be UTF-8.
+/// As `read`, for a file that must be UTF-8, or UTF-16 with a byte order mark. The mark is dropped.
 pub fn read_utf8(path: &Path, limit: u64) -> Result<String> {
-    String::from_utf8(read(path, limit)?).about(path)
+    match encoding_rs::UTF_8.decode(&read(path, limit)?) {
+        (text, _, false) => Ok(with_line_feeds(text)),
+        (_, _, true) => Err(Error::new(path, "is not UTF-8 text; save it as UTF-8")),
+    }
 }
 
 /// Replaces `path` in one step, so that an interrupted write leaves what was there before.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let mut file = begin(path)?;
-    file.write_all(bytes).about(path)?;
-    finish(file, path)
+    write_together(&[(path, bytes)])
 }
 
-/// A file that is removed unless it is given to `finish`.
-pub type Unfinished = tempfile::NamedTempFile;
+/// Replaces none of the files until all are on the disk, so that a full one leaves the old set.
+pub fn write_together(files: &[(&Path, &[u8])]) -> Result<()> {
+    let mut written = Vec::new();
+    for &(path, bytes) in files {
+        let mut file = begin(path)?;
+        file.write_all(bytes).and_then(|()| file.as_file().sync_all()).about(path)?;
+        written.push((file, path));
+    }
+    written.into_iter().try_for_each(|(file, path)| file.persist(path).about(path))
+}
 
 /// `write_atomically` for what is too large to hold in memory.
 pub fn begin(path: &Path) -> Result<Unfinished> {
@@ -55,15 +66,10 @@ pub fn begin(path: &Path) -> Result<Unfinished> {
     if fs::metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
         return Err(Error::new(path, "exists, and is not a regular file"));
     }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)] // The default of 0600 would ignore the user's umask.
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-    builder.tempfile_in(folder.unwrap_or(Path::new("."))).about(path)
+    Unfinished::new(path).about(path)
 }
 
 pub fn finish(file: Unfinished, path: &Path) -> Result<()> {
     file.as_file().sync_all().about(path)?;
-    file.persist(path).about(path)?;
-    Ok(())
+    file.persist(path).about(path)
 }

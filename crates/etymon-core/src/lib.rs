@@ -16,5 +16,6 @@ pub mod progress;
 pub mod ranking;
 pub mod symbol;
 pub mod text;
+mod unfinished;
 
 pub use error::{About, Error, Result};

@@ -1,6 +1,16 @@
-//! Keeps text from an input from acting on the terminal that shows it.
+//! Makes text from an input fit to be split into lines, and to be shown on a terminal.
 
 use std::borrow::Cow;
+
+/// Some spreadsheets end every line with a carriage return alone, which `str::lines` does not heed.
+pub fn with_line_feeds(text: Cow<str>) -> String {
+    if text.contains('\n') { text.into_owned() } else { text.replace('\r', "\n") }
+}
+
+/// The number, from 1, of the line that holds this byte.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
 
 /// Whether a terminal or an editor would obey `c` rather than show it.
 pub fn acts(c: char) -> bool {

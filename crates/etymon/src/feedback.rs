@@ -15,7 +15,7 @@ use serde_json::{Map, Value};
 
 use crate::classifier::functions::{sources, with_functions};
 use crate::scan::Scan;
-use crate::sources::{Language, Source, Sources, at_line, is_record_file, read_text};
+use crate::sources::{Language, Source, Sources, at_line, is_record_file};
 
 pub(crate) const SCHEMA: &str = "etymon.feedback/1";
 const FILE_NAME: &str = "etymon-feedback.jsonl";
@@ -72,7 +72,8 @@ pub(crate) fn key(routine: &Routine) -> String {
 
 /// Of two answers for one function, as a merge can leave them, the later line counts.
 pub fn read(file: &Path) -> Result<Answers> {
-    let text = read_text(file, SIDE_FILE_BYTES)?.ok_or("is not text in UTF-8").about(file)?;
+    // The file is written again, so no character of it may be lost in reading.
+    let text = files::read_utf8(file, SIDE_FILE_BYTES)?;
     let answer = |(line, number): (&str, usize)| {
         let fail = |cause: &str| at_line(file, number, cause);
         let value: Value =

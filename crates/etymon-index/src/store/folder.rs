@@ -13,6 +13,7 @@ use etymon_core::limits::binary::FILE_BYTES;
 use etymon_core::progress::Progress;
 use etymon_core::{About, Error, Result, confinement, files};
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::stored::afresh;
 use super::{Access, Describer, Entry, Fixes, Store, Stored};
@@ -67,7 +68,11 @@ impl Folder {
 
     /// The file of each reference, and then of each sample.
     pub(super) fn entries(&self) -> Result<Vec<PathBuf>> {
-        Ok([self.files(REFERENCES)?, self.files(SAMPLES)?].concat())
+        // A sample becomes a reference before it is removed, and a kill may come between the two.
+        let (mut samples, references) = (self.files(SAMPLES)?, self.files(REFERENCES)?);
+        let named = FxHashSet::from_iter(references.iter().map(|it| it.file_name()));
+        samples.retain(|sample| !named.contains(&sample.file_name()));
+        Ok([references, samples].concat())
     }
 
     pub(super) fn files(&self, part: &str) -> Result<Vec<PathBuf>> {
@@ -98,6 +103,11 @@ impl Folder {
         })
     }
 
+    /// Readers take no lock, so an entry that they have listed may be gone.
+    pub(super) fn read_listed(&self, entry: &Path) -> Option<Result<Stored>> {
+        Some(self.read(entry)).filter(|read| read.is_ok() || entry.symlink_metadata().is_ok())
+    }
+
     fn write(&self, stored: &Stored) -> Result<()> {
         let (name, bytes) = (&stored.sha256, &stored.to_bytes(&stored.compressed_original));
         if stored.reference.named_functions() == 0 {
@@ -120,7 +130,8 @@ impl Folder {
 impl Store for Folder {
     fn list(&self) -> Result<Vec<(String, Result<Entry>)>> {
         let entry = |stored: Stored| Stored { given_names: Default::default(), ..stored }.entry();
-        Ok(self.entries()?.par_iter().map(|it| (hash_of(it), self.read(it).map(entry))).collect())
+        let listed = |file: &PathBuf| Some((hash_of(file), self.read_listed(file)?.map(entry)));
+        Ok(self.entries()?.par_iter().filter_map(listed).collect())
     }
 
     fn find(&self, sha256: &str) -> Result<Option<Entry>> {
@@ -135,7 +146,8 @@ impl Store for Folder {
         }
         self.write(stored)?;
         if !keeps_rows {
-            self.add_rows(rows)?;
+            // The entry is stored, and a search makes the rows that it lacks.
+            _ = self.add_rows(rows);
         }
         Ok(true)
     }
@@ -147,25 +159,24 @@ impl Store for Folder {
     fn remove(&self, hashes: &[&str]) -> Result<()> {
         let sorted = std::collections::BTreeSet::from_iter(hashes.iter().copied());
         self.retain_members(|member| !sorted.contains(&*member.sha256))?;
-        let files = [self.entries()?, self.files(FIXES)?].concat();
+        let files = [self.files(SAMPLES)?, self.files(REFERENCES)?, self.files(FIXES)?].concat();
         let mut named = files.iter().filter(|file| sorted.contains(&*hash_of(file)));
         named.try_for_each(|file| fs::remove_file(file).about(file))
     }
 
     fn references(&self, model: &dyn Describer, progress: &dyn Progress) -> Result<Vec<Reference>> {
-        let entries = self.files(REFERENCES)?;
-        let read = |entry: &PathBuf| {
-            let Stored { encoder, reference, .. } = self.read(entry)?;
-            Ok(model.is_current(&encoder, reference.is_source).then_some(reference))
+        let current = |Stored { encoder, reference, .. }| {
+            model.is_current(&encoder, reference.is_source).then_some(reference)
         };
-        let mut references: Vec<Option<Reference>> =
-            entries.par_iter().map(read).collect::<Result<_>>()?;
+        let read = |entry: PathBuf| Some(self.read_listed(&entry)?.map(|it| (entry, current(it))));
+        let (entries, mut references): (Vec<PathBuf>, Vec<Option<Reference>>) =
+            self.files(REFERENCES)?.into_par_iter().filter_map(read).collect::<Result<_>>()?;
         if references.iter().any(Option::is_none) {
             super::note_other_model(&self.root, progress);
             // An index that cannot be written is brought up to date in memory alone.
             let lock = self.lock().ok();
             let refresh = |(entry, reference): (&PathBuf, &mut Option<Reference>)| {
-                let old = self.read(entry)?;
+                let Some(old) = self.read_listed(entry).transpose()? else { return Ok(()) };
                 let new = afresh(model, &old.entry(), &old.compressed_original).about(entry)?;
                 let stored = Stored { encoder: new.encoder, reference: new.reference, ..old };
                 if let Some(Err(error)) = lock.as_ref().map(|_| self.write(&stored)) {

@@ -72,7 +72,7 @@ pub trait Store: Send + Sync {
     /// Puts an entry in the place of `earlier`, whole or not at all. If another writer has changed
     /// it since `find` gave that, nothing is written, and the result is false.
     fn put(&self, stored: &Stored, rows: &Draft, earlier: Option<&Entry>) -> Result<bool>;
-    /// Follows the last `put`.
+    /// Follows the last `put`. If it fails, the entries are still there.
     fn finish(&self) -> Result<()>;
     /// Removes the entries and the fixes that have these hashes.
     fn remove(&self, hashes: &[&str]) -> Result<()>;

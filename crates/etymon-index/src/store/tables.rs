@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use etymon_core::limits::binary::FILE_BYTES;
 use etymon_core::progress::Progress;
@@ -76,7 +77,11 @@ impl Folder {
     pub(super) fn retain_members(&self, keep: impl Fn(&Member) -> bool) -> Result<()> {
         let is_hit = |path: &PathBuf| inspect(path, |table| !table.members.iter().all(&keep));
         let mut hit = self.files(TABLES)?.into_iter().filter(is_hit);
-        hit.try_for_each(|path| self.rewrite(&[path], &keep))
+        hit.try_for_each(|path| {
+            // On a full disk the whole table goes, or nothing could be removed to make room.
+            let rewritten = self.rewrite(std::slice::from_ref(&path), &keep);
+            rewritten.or_else(|_| std::fs::remove_file(&path).about(&path))
+        })
     }
 
     /// Brings the tables up to date first, in memory alone if the index cannot be written.
@@ -87,31 +92,34 @@ impl Folder {
         progress: &dyn Progress,
     ) -> Result<()> {
         let (mut found, mut missing) = self.survey(model)?;
-        let rows = |entry: &PathBuf| {
-            let stored = self.read(entry)?;
-            let described = afresh(model, &stored.entry(), &stored.compressed_original);
-            progress.advance(1);
-            described.map(|it| it.rows).about(entry)
+        let describe = |entries: &[PathBuf], keep: &(dyn Fn(Draft) -> Result<()> + Sync)| {
+            progress.stage("preparing the index for search", entries.len() as u64);
+            entries.par_iter().with_max_len(1).try_for_each(|entry| {
+                let Some(stored) = self.read_listed(entry).transpose()? else { return Ok(()) };
+                let described = afresh(model, &stored.entry(), &stored.compressed_original);
+                progress.advance(1);
+                keep(described.about(entry)?.rows)
+            })
         };
+        let mut written = Ok(());
+        if !missing.is_empty()
+            && let Ok(_lock) = self.lock()
+        {
+            written = self
+                .retain_members(|member| model.is_current(&member.encoder, member.is_source))
+                .and_then(|()| describe(&self.survey(model)?.1, &|rows| self.add_rows(&rows)))
+                .and_then(|()| self.write_pending());
+            (found, missing) = self.survey(model)?;
+        }
         if !missing.is_empty() {
-            let lock = self.lock().ok();
-            if lock.is_some() {
-                self.retain_members(|member| model.is_current(&member.encoder, member.is_source))?;
-                missing = self.survey(model)?.1;
-            }
-            progress.stage("preparing the index for search", missing.len() as u64);
-            let missing = missing.par_iter().with_max_len(1);
-            if lock.is_some() {
-                missing.try_for_each(|entry| self.add_rows(&rows(entry)?))?;
-                self.write_pending()?;
-                found = self.survey(model)?.0;
-            } else {
-                missing
-                    .map(rows)
-                    .collect::<Result<Vec<_>>>()?
-                    .into_iter()
-                    .for_each(|it| found.add(it));
-            }
+            let found = Mutex::new(&mut found);
+            describe(&missing, &|rows| {
+                found.lock().expect("a panic ends the run").add(rows);
+                Ok(())
+            })?;
+        }
+        if let Err(error) = written {
+            progress.note(&format!("warning: {error}"));
         }
         shelf.tables.extend(found.tables);
         shelf.hashes.extend(found.hashes);

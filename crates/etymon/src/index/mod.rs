@@ -127,7 +127,10 @@ pub fn add(
     };
     let mut results: Vec<_> = inputs.into_par_iter().map(add).collect();
     results.extend(pairs.iter().flat_map(|path| fixes::add_pairs(store, path, options, progress)));
-    store.finish().map(|()| results)
+    if let Err(error) = store.finish() {
+        progress.note(&format!("warning: {error}; the next search makes that table again"));
+    }
+    Ok(results)
 }
 
 /// Each entry and each entry of fixes, after its hash.

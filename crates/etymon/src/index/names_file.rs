@@ -31,11 +31,7 @@ enum Line {
 }
 
 pub fn read(path: &Path, progress: &dyn Progress) -> Result<Export> {
-    let bytes = files::read(path, SIDE_FILE_BYTES)?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    if malformed {
-        return Err(Error::new(path, "is not UTF-8 text; save it as UTF-8"));
-    }
+    let text = files::read_utf8(path, SIDE_FILE_BYTES)?;
     let (export, skipped) = parse(&text).about(path)?;
     if let Some(first) = skipped.first() {
         let note = format!(

@@ -17,8 +17,8 @@ pub struct Sizes {
 
 /// `corpus` has a document a line, with white space between its tokens.
 pub fn autoencoder(corpus: &Path, sizes: Sizes, options: &Options) -> Result<Trained> {
-    let (mut recipe, _): (Recipe, _) =
-        options.begin(include_str!("../../recipes/autoencoder.toml"))?;
+    let (mut recipe, _, _claim): (Recipe, _, _) =
+        options.begin("autoencoder", include_str!("../../recipes/autoencoder.toml"))?;
     recipe.dimensions = sizes.dimensions.unwrap_or(recipe.dimensions);
     recipe.hidden = sizes.hidden.unwrap_or(recipe.hidden);
     let (name, run) = (corpus.display().to_string(), options.run("autoencoder"));

@@ -15,7 +15,8 @@ use crate::sources::{Source, Sources};
 
 /// Trains on a corpus as `etymon corpus source` writes it. Its test split is never read.
 pub fn code2vec(corpus: &Path, options: &Options) -> Result<Trained> {
-    let (recipe, recipe_text) = options.begin(include_str!("../../recipes/code2vec.toml"))?;
+    let (recipe, recipe_text, _claim) =
+        options.begin("code2vec", include_str!("../../recipes/code2vec.toml"))?;
     let (validation, validated_on) = read(&Split::Validation.file_in(corpus), options.progress)?;
     let (training, trained_on) = read(&Split::Train.file_in(corpus), options.progress)?;
     let run = options.run("code2vec");

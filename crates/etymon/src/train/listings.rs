@@ -38,10 +38,12 @@ pub struct ListingData<'a> {
 }
 
 pub fn listings(encoder: Encoder, data: &ListingData, options: &Options) -> Result<Trained> {
-    let (recipe, recipe_text): (Recipe, _) = options.begin(encoder.recipe())?;
+    let command = format!("{encoder:?}").to_lowercase();
+    let (recipe, recipe_text, _claim): (Recipe, _, _) =
+        options.begin(&command, encoder.recipe())?;
     recipe.check().about("the recipe")?;
     let name = recipe.layout.name();
-    if !name.eq_ignore_ascii_case(&format!("{encoder:?}")) {
+    if !name.eq_ignore_ascii_case(&command) {
         return Err(Error::new("the recipe", format!("is one for `etymon train {name}`")));
     }
     let llvm = (!data.sequences.is_empty()).then(|| Llvm::find(data.tools)).transpose()?;

@@ -129,8 +129,8 @@ fn choices(case: &Case, matching: &Matching) -> Vec<Choice> {
 }
 
 pub fn matcher(corpora: &Corpora, options: &Options) -> Result<Trained> {
-    let (recipe, recipe_text): (Recipe, _) =
-        options.begin(include_str!("../../recipes/matcher.toml"))?;
+    let (recipe, recipe_text, _claim): (Recipe, _, _) =
+        options.begin("matcher", include_str!("../../recipes/matcher.toml"))?;
     if !(1..=MOST_STAGES).contains(&recipe.stages) {
         return Err(Error::new("the recipe", format!("`stages` must be from 1 to {MOST_STAGES}")));
     }

@@ -2,6 +2,7 @@
 //! folder of models, and reads what the earlier steps left there.
 
 mod autoencoder;
+mod claim;
 pub(crate) mod classifier;
 mod code2vec;
 mod curves;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 use etymon_core::corpus::{self, Entry, Split};
 use etymon_core::limits::binary::SIDE_FILE_BYTES;
 use etymon_core::progress::Progress;
+use etymon_core::text::line_at;
 use etymon_core::{About, Result, files};
 use etymon_learn::{Run, functions};
 use serde::Serialize;
@@ -44,6 +46,7 @@ pub use crate::pairs::Corpus as PairedCorpus;
 
 use crate::models::{self, ENCODER, INDEX};
 use crate::{Models, cases, samples};
+use claim::Claim;
 
 pub struct Options<'a> {
     /// The folder of models.
@@ -81,18 +84,22 @@ pub(crate) fn read_recipe<T: DeserializeOwned>(
         Some(path) => files::read_utf8(path, SIDE_FILE_BYTES)?,
         None => shipped.to_owned(),
     };
-    let recipe = toml::from_str(&text).map_err(|error| error.message().to_owned());
+    let recipe = toml::from_str(&text).map_err(|error| {
+        let start = error.span().map_or(0, |span| span.start);
+        format!("line {}: {}", line_at(&text, start), error.message())
+    });
     let recipe = recipe.about(file.unwrap_or(Path::new("the recipe")))?;
     Ok((recipe, text))
 }
 
 impl Options<'_> {
-    /// The recipe, and its text. Fails early on what would otherwise fail after a long run.
-    fn begin<T: DeserializeOwned>(&self, shipped: &str) -> Result<(T, String)> {
+    /// The recipe, its text, and the claim to hold while `model` is trained. Fails early on what
+    /// would otherwise fail after a long run.
+    fn begin<T: DeserializeOwned>(&self, model: &str, shipped: &str) -> Result<(T, String, Claim)> {
         self.device.check()?;
-        let recipe = read_recipe(self.recipe, shipped)?;
+        let (recipe, text) = read_recipe(self.recipe, shipped)?;
         fs::create_dir_all(self.output).about(self.output)?;
-        Ok(recipe)
+        Ok((recipe, text, Claim::new(self.output, model)?))
     }
 
     fn run(&self, name: &str) -> Run<'_> {
@@ -103,10 +110,9 @@ impl Options<'_> {
 
 /// Writes the results, and only then removes the checkpoints of `runs`.
 fn finish(folder: &Path, results: &[(&str, &[u8])], runs: &[Run], card: String) -> Result<Trained> {
-    let write = |(name, bytes): &(&str, &[u8])| {
-        files::write_atomically(&folder.join(name), bytes).map(|()| folder.join(name))
-    };
-    let files = results.iter().map(write).collect::<Result<_>>()?;
+    let files = Vec::from_iter(results.iter().map(|(name, _)| folder.join(name)));
+    let contents = files.iter().zip(results).map(|(path, (_, bytes))| (&**path, *bytes));
+    files::write_together(&Vec::from_iter(contents))?;
     for checkpoint in runs.iter().filter_map(|run| run.checkpoint.as_ref()) {
         fs::remove_file(checkpoint).about(checkpoint)?;
     }
@@ -127,7 +133,8 @@ fn credits(folder: &Path) -> Result<String> {
 
 /// Trains the function encoder on a corpus of packages that were each built several ways.
 pub fn functions(corpus: &Path, options: &Options) -> Result<Trained> {
-    let (recipe, recipe_text) = options.begin(include_str!("../../recipes/functions.toml"))?;
+    let (recipe, recipe_text, _claim) =
+        options.begin("functions", include_str!("../../recipes/functions.toml"))?;
     let credits = credits(corpus)?;
     let packages =
         samples::packages(samples::load(corpus, |_| true, options.progress, |sample| sample)?);

@@ -37,7 +37,8 @@ pub struct SourceData<'a> {
 }
 
 pub fn source(data: &SourceData, options: &Options) -> Result<Trained> {
-    let (recipe, recipe_text) = options.begin(include_str!("../../recipes/source.toml"))?;
+    let (recipe, recipe_text, _claim) =
+        options.begin("source", include_str!("../../recipes/source.toml"))?;
     let (names, packages): (Vec<_>, Vec<_>) = packages(data.real, options)?.into_iter().unzip();
     let corpus = Corpus {
         validation: problems(data.validation, options)?,

@@ -16,7 +16,8 @@ use crate::{Models, samples};
 const TARGETS: [(&str, &str); 3] = [("gcc", "O2"), ("clang", "O2"), ("gcc", "Os")];
 
 pub fn twin(corpus: &Corpus, options: &Options) -> Result<Trained> {
-    let (recipe, recipe_text) = options.begin(include_str!("../../recipes/twin.toml"))?;
+    let (recipe, recipe_text, _claim) =
+        options.begin("twin", include_str!("../../recipes/twin.toml"))?;
     let encoder = Models { folder: Some(options.output.to_owned()) }.encoder()?;
     let (credits, trees) =
         (credits(&corpus.builds)?, source_trees(&corpus.manifest, &corpus.cache)?);

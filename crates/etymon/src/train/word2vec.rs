@@ -9,6 +9,7 @@ use std::time::Instant;
 use encoding_rs::UTF_8;
 use etymon_core::limits::words::WORD_BYTES;
 use etymon_core::progress::Progress;
+use etymon_core::text::with_line_feeds;
 use etymon_core::{About, Error, Result, files};
 use etymon_learn::word2vec::{self, Corpus, Settings};
 
@@ -77,7 +78,7 @@ impl Corpus for SentenceFile<'_> {
         file.seek(SeekFrom::Start(start))
             .and_then(|_| file.read_exact(&mut bytes))
             .about(self.path)?;
-        Ok(UTF_8.decode_without_bom_handling(&bytes).0.into_owned())
+        Ok(with_line_feeds(UTF_8.decode_without_bom_handling(&bytes).0))
     }
 }
 

@@ -42,7 +42,7 @@ impl Cache {
         let path = folder.join(checksum(bytes));
         let mut file = files::begin(&path).ok()?;
         file.write_all(bytes).ok()?;
-        file.persist(path).ok().map(drop)
+        file.persist(&path).ok()
     }
 
     /// Drops what the database no longer has. A hidden file is one that is being written.

@@ -93,8 +93,7 @@ impl Functions {
             return Err(Error::new(folder, "is not a corpus that `etymon corpus asm` made"));
         }
         let text = files::read_utf8(&list, SHARD_BYTES)?;
-        let lines =
-            text.trim_start_matches('\u{feff}').lines().filter(|line| !line.trim().is_empty());
+        let lines = text.lines().filter(|line| !line.trim().is_empty());
         let mut shards: Vec<Shard> =
             lines.map(serde_json::from_str).collect::<Result<_, _>>().about(&list)?;
         shards.retain(|shard| shard.split == split);

@@ -86,7 +86,7 @@ fn write_records(path: &Path, records: &[impl Serialize]) -> Result<()> {
         serde_json::to_writer(&mut text, record).about(path)?;
         text.push(b'\n');
     }
-    if path.extension() == Some("zst".as_ref()) {
+    if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("zst")) {
         text = zstd::encode_all(&text[..], COMPRESSION_LEVEL).about(path)?;
     }
     files::write_atomically(path, &text)

@@ -75,7 +75,7 @@ pub fn classifier(
     let reorders = kind == Kind::Ridge && base.is_some();
     let (recipe, recipe_text): (Recipe, _) =
         read_recipe(options.recipe, if reorders { FEEDBACK_RECIPE } else { RECIPE })?;
-    let output = files::begin(options.output)?;
+    let mut output = files::begin(options.output)?;
 
     let subject = examples[0].subject();
     let base = base.map(|name| open_base(name, subject)).transpose()?;
@@ -158,7 +158,7 @@ pub fn classifier(
         options.seed,
         adjusted.unwrap_or_default(),
     );
-    std::io::Write::write_all(&mut &output, &model.write()).about(options.output)?;
+    std::io::Write::write_all(&mut output, &model.write()).about(options.output)?;
     files::finish(output, options.output)?;
     Ok(Trained { figures, ..Trained::new(vec![options.output.to_owned()], model.card) })
 }

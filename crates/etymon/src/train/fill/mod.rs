@@ -205,7 +205,7 @@ fn credits(functions: &Functions) -> String {
 }
 
 fn train<A: Subject>(corpus: &Path, options: &Options) -> Result<Trained> {
-    let (recipe, text): (Recipe<A>, _) = options.begin(A::RECIPE)?;
+    let (recipe, text, _claim): (Recipe<A>, _, _) = options.begin(A::KIND, A::RECIPE)?;
     recipe.check().about("the recipe")?;
     let judges = [&recipe.guide, &recipe.critic];
     judges.into_iter().flatten().try_for_each(judges::Recipe::check).about("the recipe")?;

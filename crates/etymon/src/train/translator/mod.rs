@@ -66,7 +66,8 @@ pub fn merge(model: &Path, adapter: &Path, output: &Path) -> Result<Trained> {
 pub fn translator(folder: &Path, starts: &[PathBuf], options: &Options) -> Result<Trained> {
     std::fs::read_dir(folder).about(folder)?;
     let start = Start::read(starts, options.progress)?;
-    let (recipe, text): (Recipe, _) = options.begin(start.usual_recipe())?;
+    let (recipe, text, _claim): (Recipe, _, _) =
+        options.begin("translator", start.usual_recipe())?;
     let mut corpus =
         Corpus::read(folder, recipe.longest, recipe.validation_pairs, options.progress)?;
     let credits = Some(folder.join("card.json")).filter(|path| path.exists());
