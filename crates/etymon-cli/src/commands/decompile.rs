@@ -174,6 +174,6 @@ fn summarise(counts: [usize; 4]) {
     let present = counts.into_iter().zip(verdicts).filter(|(count, _)| *count > 0);
     let parts: Vec<_> = present.map(|(count, verdict)| format!("{count} {verdict}")).collect();
     if !parts.is_empty() {
-        eprintln!("modules: {}", parts.join(", "));
+        say(format!("modules: {}", parts.join(", ")));
     }
 }

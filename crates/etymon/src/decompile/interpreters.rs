@@ -10,6 +10,14 @@ use crate::{Error, Result};
 
 /// Each of `pythons` is an interpreter, or a version such as `3.12`. None means all on the machine.
 pub fn chosen(pythons: &[PathBuf]) -> Result<(Compilers, Vec<Arc<Compiler>>)> {
+    let is_number = |text: &str| text.split('.').all(|part| part.parse::<u8>().is_ok());
+    let is_other_version = |python: &&PathBuf| {
+        python.to_str().is_some_and(is_number) && version_named(python).is_none()
+    };
+    if let Some(other) = pythons.iter().find(is_other_version) {
+        let known = Vec::from_iter(Version::all().map(|version| version.to_string())).join(", ");
+        return Err(Error::new("--python", format!("{} is none of {known}", other.display())));
+    }
     let (versions, executables): (Vec<_>, Vec<_>) =
         pythons.iter().cloned().partition(|python| version_named(python).is_some());
     let compilers = Compilers::new(&executables)?;

@@ -14,7 +14,7 @@ use etymon::text::printable;
 use etymon::{About, Address, Progress};
 
 use crate::batch::{Tally, write_json_line};
-use crate::progress::{Bar, waiting};
+use crate::progress::{Bar, say, waiting};
 
 const EXAMPLES: &str = "Examples:
   etymon fill app --at 0x4011a0 --bytes 5
@@ -156,7 +156,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
             let hole = Hole { path, address, length, references: arguments.references };
             let answer = waiting("filling", || filler.fill_file(&hole))?;
             if !hole.references.is_empty() && answer.candidates[0].reference.is_none() {
-                eprintln!("warning: no reference has this code, so all candidates are the model's");
+                say("warning: no reference has this code, so all candidates are the model's");
             }
             // A reader that has seen enough must not keep the copy from being written.
             let shown = show(out, &answer);
@@ -166,11 +166,11 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
                     .get(rank - 1)
                     .ok_or(anyhow!("there is no candidate {rank}"))?;
                 fill::write_patched(&hole, candidate, output)?;
-                eprintln!(
+                say(format!(
                     "wrote {} with `{}`",
                     printable(&output.to_string_lossy()),
                     candidate.asm
-                );
+                ));
             }
             shown?;
         }
