@@ -11,7 +11,8 @@ mod source_options;
 mod usage;
 
 use std::ffi::OsString;
-use std::io::{self, ErrorKind};
+use std::io;
+use std::io::ErrorKind::{BrokenPipe, FileTooLarge, QuotaExceeded, StorageFull};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -140,16 +141,15 @@ pub fn main(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     });
     match run(arguments) {
         Ok(tally) => tally.exit_code(),
-        // The reader has seen enough, as `head` does.
-        Err(error)
-            if error
-                .downcast_ref()
-                .is_some_and(|e: &io::Error| e.kind() == ErrorKind::BrokenPipe) =>
-        {
-            0
-        }
         Err(error) => {
-            eprintln!("error: {error:#}");
+            // Every other failure to write has named its file by now.
+            let subject = match error.downcast_ref().map(io::Error::kind) {
+                // The reader has seen enough, as `head` does.
+                Some(BrokenPipe) => return 0,
+                Some(StorageFull | QuotaExceeded | FileTooLarge) => "standard output: ",
+                _ => "",
+            };
+            progress::say(format!("error: {subject}{error:#}"));
             2
         }
     }

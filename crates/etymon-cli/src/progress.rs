@@ -1,7 +1,7 @@
 //! Progress and warnings on standard error. The bar shows only on a terminal.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -122,8 +122,9 @@ pub fn clear() {
     latest().inspect(|bar| bar.finish_and_clear());
 }
 
+/// A log that is full or closed must not cost the work, so a failure to write is ignored.
 pub fn say(line: impl Display) {
-    aside(|| eprintln!("{line}"));
+    aside(|| _ = writeln!(io::stderr(), "{line}"));
 }
 
 pub fn warn(path: &std::path::Path, warnings: &[String]) {

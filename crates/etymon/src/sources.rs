@@ -4,11 +4,13 @@ mod confined;
 pub(crate) mod table;
 
 use std::fmt::{self, Display};
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Cursor, Read};
 use std::path::{Path, PathBuf};
 
-use encoding_rs::UTF_8;
+use encoding_rs::{Encoding, UTF_8};
+use etymon_core::limits::binary::SIDE_FILE_BYTES;
 use etymon_core::limits::source::{FOLDER_FILE_BYTES, MEAN_LINE_BYTES, RECORD_BYTES, TEXT_BYTES};
+use etymon_core::text::with_line_feeds;
 use etymon_core::{About, Error, Result, confinement, files};
 pub use etymon_source::{Function, Language, Node, Role, Span, Tree, subtokens};
 use rayon::prelude::*;
@@ -77,13 +79,15 @@ impl Source {
 }
 
 pub fn is_record_file(path: &Path) -> bool {
-    let name = path.as_os_str().as_encoded_bytes();
+    let name = path.as_os_str().as_encoded_bytes().to_ascii_lowercase();
     name.ends_with(b".jsonl") || name.ends_with(b".jsonl.zst") || table::is_table(path)
 }
 
 /// The language that a file's name tells.
 pub fn language_of(path: &Path) -> Option<Language> {
-    Language::of_extension(path.extension()?.to_str()?)
+    // `.C` is C++, so the case as written comes first.
+    let extension = path.extension()?.to_str()?;
+    Language::of_extension(extension).or_else(|| Language::of_extension(&extension.to_lowercase()))
 }
 
 impl Sources {
@@ -197,7 +201,7 @@ impl Iterator for Sources {
 
 /// The file's text, unless it is binary.
 pub(crate) fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
-    let text = UTF_8.decode(&files::read(path, limit)?).0.into_owned();
+    let text = with_line_feeds(UTF_8.decode(&files::read(path, limit)?).0);
     Ok((!text.contains('\0')).then_some(text))
 }
 
@@ -240,10 +244,17 @@ struct WrittenRecord {
 
 impl RecordFile {
     pub(crate) fn open(path: PathBuf) -> Result<Self> {
-        let file = files::open(&path, u64::MAX)?;
-        let reader: Box<dyn BufRead + Send> = match path.extension() == Some("zst".as_ref()) {
-            true => Box::new(BufReader::new(zstd::Decoder::new(file).about(&path)?)),
-            false => Box::new(BufReader::new(file)),
+        let mut file = BufReader::new(files::open(&path, u64::MAX)?);
+        let reader: Box<dyn BufRead + Send> = match Encoding::for_bom(file.fill_buf().about(&path)?)
+        {
+            _ if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("zst")) => {
+                Box::new(BufReader::new(zstd::Decoder::with_buffer(file).about(&path)?))
+            }
+            // PowerShell's `>` writes UTF-16.
+            Some((encoding, _)) if encoding != UTF_8 => {
+                Box::new(Cursor::new(files::read_utf8(&path, SIDE_FILE_BYTES)?))
+            }
+            _ => Box::new(file),
         };
         Ok(Self { path, reader, line: 0 })
     }

@@ -12,7 +12,7 @@ use etymon::text::printable;
 use crate::batch::{Tally, write_json_line};
 use crate::html;
 use crate::options::{ReportFormat as Format, probability};
-use crate::progress::Bar;
+use crate::progress::{Bar, say};
 use crate::source_options::{ModelOptions, ReadingOptions};
 
 #[derive(Args)]
@@ -62,7 +62,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let inputs = arguments.reading.inputs(arguments.paths);
     let found = tally.watch("comparing", |record| clones::clones(&inputs, &options, record))?;
     if found.skipped.total() > 0 {
-        eprintln!("warning: {}", found.skipped);
+        say(format!("warning: {}", found.skipped));
     }
     ensure!(found.compared + found.too_short > 0, "found no function to compare");
     let out = &mut BufWriter::new(io::stdout().lock());

@@ -63,6 +63,13 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let embedder = Embedder::new(&inputs, &arguments.model.into(), !arguments.no_context)?;
     let bar = Bar::beside_output("embedding");
     let mut tally = Tally::default();
+    // A reader that has seen enough must not cost the matrix.
+    let print = |embeddings| match print(embeddings) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe && arguments.npy.is_some() => {
+            Ok(())
+        }
+        printed => printed,
+    };
     let (mut waiting, mut count) = (Vec::new(), 0);
     embedder.run(&inputs, |event| -> anyhow::Result<()> {
         match event {

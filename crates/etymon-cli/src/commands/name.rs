@@ -11,7 +11,7 @@ use etymon::text::printable;
 use serde::Serialize;
 
 use crate::batch::{Tally, write_json_line};
-use crate::progress::Bar;
+use crate::progress::{Bar, say};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  etymon name src/Parser.java --top 3")]
@@ -82,14 +82,14 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     out.flush()?;
     warn_of_skipped(&sources);
     if functions == 0 {
-        eprintln!("warning: no functions were found");
+        say("warning: no functions were found");
     }
     Ok(tally)
 }
 
 pub fn warn_of_skipped(sources: &Sources) {
     if sources.skipped.total() > 0 {
-        eprintln!("warning: {}", sources.skipped);
+        say(format!("warning: {}", sources.skipped));
     }
 }
 

@@ -14,7 +14,7 @@ use super::identify::table::{ALARM, FAINT, HEADING, grouped};
 use crate::batch::{Tally, write_json_line};
 use crate::html;
 use crate::options::ModelsOption;
-use crate::progress::Bar;
+use crate::progress::{Bar, say};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -101,7 +101,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     let mut tally = Tally::default();
     let scan = tally.watch("scanning", |record| scan::scan(&arguments.paths, &options, record))?;
     if scan.skipped.total() > 0 {
-        eprintln!("warning: {}", scan.skipped);
+        say(format!("warning: {}", scan.skipped));
     }
     let is_unchanged = options.since.is_some() && !tally.has_failures();
     ensure!(scan.scanned > 0 || is_unchanged, "found no {} to scan", scan.subject.plural());

@@ -13,7 +13,7 @@ use etymon::text::printable;
 
 use crate::batch::{Tally, write_json_line};
 use crate::options::{Format, ModelsOption, probability};
-use crate::progress::Bar;
+use crate::progress::{Bar, say};
 
 #[derive(Args)]
 #[command(after_help = "Examples:
@@ -75,7 +75,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
             Question { path, function, tree, defines: &arguments.defines, top, min_similarity };
         let Some(search) = tally.record(searcher.search(&question, &Bar::new())) else { continue };
         for warning in &search.warnings {
-            eprintln!("warning: {}", etymon::Error::new(path, warning));
+            say(format!("warning: {}", etymon::Error::new(path, warning)));
         }
         match arguments.format {
             Format::Json => write_json_line(out, &search)?,

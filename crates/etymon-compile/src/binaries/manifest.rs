@@ -116,8 +116,7 @@ impl Package {
 pub fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
     let text = files::read_utf8(path, MAX_MANIFEST_BYTES)?;
     toml::from_str(&text).map_err(|error| {
-        let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
-        let line = before.matches('\n').count() + 1;
+        let line = etymon_core::text::line_at(&text, error.span().map_or(0, |span| span.start));
         Error::new(path, format!("line {line}: {}", error.message()))
     })
 }

@@ -30,7 +30,7 @@ pub fn read_sequences(path: &Path) -> Result<Vec<Sequence>> {
     }
 
     let text = files::read_utf8(path, SEQUENCE_FILE_BYTES)?;
-    let saved: Saved = serde_json::from_str(text.trim_start_matches('\u{feff}')).about(path)?;
+    let saved: Saved = serde_json::from_str(&text).about(path)?;
     if saved.schema != SCHEMA {
         return Err(Error::new(path, format!("has the schema {}, and not {SCHEMA}", saved.schema)));
     }

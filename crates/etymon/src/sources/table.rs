@@ -16,6 +16,9 @@ const OTHER_HEADINGS: [(&str, &[&str]); 4] = [
     ("path", &["file"]),
 ];
 
+/// How far down the headings are looked for, past a title or a spreadsheet's `sep=;`.
+const TITLE_LINES: usize = 10;
+
 pub struct Table {
     path: PathBuf,
     headings: Vec<String>,
@@ -43,10 +46,18 @@ fn headings(text: &str, delimiter: u8) -> Option<Vec<String>> {
 
 impl Table {
     pub fn open(path: &Path) -> Result<Self> {
-        let text = read_text(path, SIDE_FILE_BYTES)?.ok_or("is not text in UTF-8").about(path)?;
-        let found = [b',', b';', b'\t'].into_iter().find_map(|it| Some((it, headings(&text, it)?)));
-        let (delimiter, headings) =
-            found.ok_or("has no heading `code` or `path` in its first row").about(path)?;
+        let text = read_text(path, SIDE_FILE_BYTES)?;
+        let mut text = text.ok_or("is not text in UTF-8").about(path)?;
+        let starts = [0].into_iter().chain(text.match_indices('\n').map(|(end, _)| end + 1));
+        let found = starts.take(TITLE_LINES).enumerate().find_map(|(titles, start)| {
+            let at =
+                |delimiter| Some((titles, start, delimiter, headings(&text[start..], delimiter)?));
+            [b',', b';', b'\t'].into_iter().find_map(at)
+        });
+        let (titles, start, delimiter, headings) =
+            found.ok_or("has no heading `code` or `path` in its first rows").about(path)?;
+        // The titles become empty lines, so that each row keeps its number.
+        text.replace_range(..start, &"\n".repeat(titles));
         let mut reader = csv::ReaderBuilder::new();
         let reader =
             reader.delimiter(delimiter).flexible(true).from_reader(std::io::Cursor::new(text));

@@ -14,7 +14,7 @@ use super::identify::{Export, Handover, output};
 use crate::batch::{Tally, write_json_line};
 use crate::html;
 use crate::options::{ModelsOption, ReportFormat as Format, TargetOptions};
-use crate::progress::Bar;
+use crate::progress::{Bar, say};
 
 #[derive(Args)]
 #[command(after_help = "Examples:\n  etymon diff server-1.4 server-1.5\n  \
@@ -60,7 +60,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
         None => diff::diff(&old, &new, &options, &Bar::named("comparing"))?,
     };
     let export = handover.perform(&result.named, &new, &[&old])?;
-    result.warnings.iter().take(10).for_each(|warning| eprintln!("warning: {warning}"));
+    result.warnings.iter().take(10).for_each(|warning| say(format!("warning: {warning}")));
     let out = &mut output(format == Format::Table);
     match (format, &result.listing) {
         _ if let Some(export) = export => out.write_all(export.as_bytes())?,

@@ -9,7 +9,7 @@ use etymon::eval::decompile::{Evaluation, Options, evaluate};
 use etymon::text::printable;
 
 use crate::batch::{Tally, write_json_line};
-use crate::progress::Bar;
+use crate::progress::{Bar, say};
 
 #[derive(clap::Args)]
 #[command(
@@ -83,7 +83,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
     })?;
     drop(bar);
     for skipped in &evaluation.skipped_examples {
-        eprintln!("skipped {skipped}");
+        say(format!("skipped {skipped}"));
     }
     if evaluation.rates.is_empty() {
         bail!("none of the {} files could be evaluated", evaluation.skipped);

@@ -16,7 +16,7 @@ use etymon::{About, feedback, index};
 
 use crate::batch::Tally;
 use crate::options::TargetOptions;
-use crate::progress::{self, Bar};
+use crate::progress::{self, Bar, say};
 use desk::Desk;
 
 /// As much as the main thread has, where the commands run.
@@ -77,7 +77,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<Tally> {
             address += &format!("report?id={}", tokio::task::spawn_blocking(open).await??);
         }
         writeln!(io::stdout(), "{address}")?;
-        eprintln!("Open this address in a browser, and keep its token to yourself. Ctrl-C stops.");
+        say("Open this address in a browser, and keep its token to yourself. Ctrl-C stops.");
         let listener = tokio::net::TcpListener::from_std(listener)?;
         anyhow::Ok(axum::serve(listener, routes::router(desk, token)).await?)
     };
