@@ -50,6 +50,8 @@ pub enum Error {
     OtherProcessor(String),
     #[error("it is the debug file of another build")]
     OtherBuild,
+    #[error("it is not a PDB, ELF or Mach-O debug file")]
+    NoDebugFile,
     /// The file is not what was asked for.
     #[error("{0}")]
     Target(String),

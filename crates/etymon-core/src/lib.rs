@@ -3,6 +3,7 @@
 pub mod confinement;
 pub mod container;
 pub mod corpus;
+pub mod debug_file;
 mod error;
 pub mod files;
 pub mod interrupt;

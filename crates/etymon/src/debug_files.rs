@@ -3,12 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use etymon_binary::debug::{self, Name};
-use etymon_core::{About, Error, Result, files};
+use etymon_core::{About, Error, Result, debug_file, files};
 
 use crate::binary;
-
-/// Where Linux distributions install debug files.
-const SYSTEM_FOLDER: &str = "/usr/lib/debug/.build-id";
 
 /// The names in `debug_file`, which must be of the same build as `binary`.
 pub fn read(binary: &[u8], debug_file: &Path) -> Result<Vec<Name>> {
@@ -21,16 +18,11 @@ pub fn beside(path: &Path, binary: &[u8]) -> Result<Vec<Name>> {
         candidates(path, binary).into_iter().filter(|file| files::is_file(file) && file != path);
     let first_match = found.find_map(|file| {
         match binary::open(&file).map(|bytes| debug::names(binary, &bytes)) {
-            // One that an earlier build left, or no debug file at all.
-            Ok(Err(etymon_binary::Error::OtherBuild | etymon_binary::Error::Target(_))) => None,
+            Ok(Err(etymon_binary::Error::OtherBuild | etymon_binary::Error::NoDebugFile)) => None,
             read => Some(read.and_then(|names| names.about(&file))),
         }
     });
     first_match.unwrap_or(Ok(Vec::new()))
-}
-
-pub fn is_pdb(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("pdb"))
 }
 
 /// The code that a PDB file has the names for.
@@ -52,10 +44,7 @@ fn candidates(path: &Path, binary: &[u8]) -> Vec<PathBuf> {
     }
     // Both may have been renamed since the link.
     files.extend(binary.starts_with(b"MZ").then(|| path.with_extension("pdb")));
-    if let Some((first, rest)) = link.build_id.as_deref().and_then(<[u8]>::split_first) {
-        let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
-        files.push(Path::new(SYSTEM_FOLDER).join(format!("{first:02x}/{rest}.debug")));
-    }
+    files.extend(link.build_id.and_then(|id| debug_file::by_build_id(Path::new("/"), &id)));
     let bundle = path.with_added_extension("dSYM").join("Contents/Resources/DWARF");
     files.extend(path.file_name().map(|name| bundle.join(name)));
     files

@@ -45,8 +45,7 @@ pub fn names(binary: &[u8], debug: &[u8]) -> Result<Vec<Name>, Error> {
     if debug.starts_with(PDB_MAGIC) {
         return pdb_names(&binary, debug);
     }
-    let file = File::parse(debug)
-        .map_err(|_| Error::Target("it is not a PDB, ELF or Mach-O debug file".into()))?;
+    let file = File::parse(debug).map_err(|_| Error::NoDebugFile)?;
     let same = match (binary.build_id()?, binary.mach_uuid()?, binary.gnu_debuglink()?) {
         (id @ Some(_), ..) => file.build_id()? == id,
         (_, id @ Some(_), _) => file.mach_uuid()? == id,

@@ -115,7 +115,7 @@ impl<'a> Job<'a> {
                 }
             };
             let mut files = Vec::from_iter(folders::matching(&output, &["*"])?);
-            files.retain(|file| !ready::is_pdb(file));
+            files.retain(|file| !etymon_core::debug_file::is_pdb(file));
             let counts = files.iter().map(|file| ready::count_functions(&output.join(file)));
             let receipt = Receipt { functions: counts.sum::<Result<_>>()?, files, skipped };
             let text = serde_json::to_vec_pretty(&receipt).about(&output)?;

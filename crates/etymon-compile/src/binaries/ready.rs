@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use etymon_core::{About, Error, Result};
+use etymon_core::{About, Error, Result, debug_file};
 use object::read::archive::ArchiveFile;
 use object::{BinaryFormat, File, Object, ObjectSymbol, SymbolKind};
 
@@ -49,15 +49,7 @@ pub fn take(tree: &Tree, ready: &Ready, output: &Path, time_limit: Duration) -> 
 fn debug_file(stripped: &Path, symbols: &Path) -> Result<PathBuf> {
     let bytes = fs::read(stripped).about(stripped)?;
     let id = File::parse(&*bytes).and_then(|elf| elf.build_id()).about(stripped)?;
-    let (first, rest) =
-        id.and_then(<[u8]>::split_first).ok_or("has no build ID").about(stripped)?;
-    let rest: String = rest.iter().map(|byte| format!("{byte:02x}")).collect();
-    Ok(symbols.join(format!("usr/lib/debug/.build-id/{first:02x}/{rest}.debug")))
-}
-
-/// It holds the names of the file beside it.
-pub fn is_pdb(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "pdb")
+    id.and_then(|id| debug_file::by_build_id(symbols, id)).ok_or("has no build ID").about(stripped)
 }
 
 /// How many functions the symbols and exports of a binary, or the symbols of an archive, name.

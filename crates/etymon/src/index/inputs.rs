@@ -47,7 +47,7 @@ pub fn gather(paths: &[PathBuf]) -> Vec<Result<Input>> {
                 }
                 Err(error) => inputs.push(Err(error)),
             }
-        } else if debug_files::is_pdb(path) {
+        } else if etymon_core::debug_file::is_pdb(path) {
             let is_given = |binary: &PathBuf| paths.contains(binary);
             let binary =
                 Some(debug_files::binary_of(path)).filter(|it| !it.as_ref().is_ok_and(is_given));

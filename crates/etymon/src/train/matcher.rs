@@ -110,7 +110,7 @@ fn left_out_builds<'a>(references: &'a [Case], fold: usize, rng: &mut Rng) -> Ex
 fn choices(case: &Case, matching: &Matching) -> Vec<Choice> {
     let share = CHOICES_PER_FILE as f32 / case.program.functions.len() as f32;
     matching.hear(|hearings| {
-        let choice = |Hearing { function, candidates, evidence }| {
+        let choice = |Hearing { function, candidates, evidence, .. }| {
             let truth = &case.program.functions[function];
             let right = candidates
                 .iter()
