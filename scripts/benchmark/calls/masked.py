@@ -1,66 +1,20 @@
-#!/usr/bin/env python3
-"""Times the masked model of `fill` beside the same network in PyTorch, on one core.
+"""The masked network of `fill` in PyTorch, on one core.
 
-    benchmark_fill.py CORPUS [--command etymon] [--steps 40]
-
-CORPUS is a folder that `etymon corpus asm` made. etymon's time is the difference between a longer
-and a shorter run, and includes gathering the evidence for each batch. PyTorch is given ready
-batches of random numbers, of the sizes that etymon reports. A token is one of the encoder's input.
+It is given ready batches of random numbers, of the sizes that `etymon train masked` reported.
 """
 
-import argparse
 import json
-import re
-import resource
-import subprocess
-import tempfile
-import time
 import tomllib
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch  # type: ignore[import-not-found, unused-ignore]
 
-RECIPE = Path(__file__).parent.parent / "crates/etymon/recipes/masked.toml"
+from ..inputs import MASKED_STEPS
+from . import timed
+
 functional = torch.nn.functional
 Tensor = Any
-
-
-def run_etymon(
-    command: str, corpus: Path, steps: int, validations: int
-) -> tuple[float, dict[str, int], Any]:
-    """The CPU seconds of a run, the sizes of its batches, and the model's language."""
-    recipe = RECIPE.read_text().partition("\n[critic]")[0]
-    for key, value in {
-        "steps": steps,
-        "validation_batches": validations,
-        "calibration_holes": 0,
-    }.items():
-        recipe = re.sub(rf"^{key} = .*", f"{key} = {value}", recipe, flags=re.MULTILINE)
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "recipe.toml").write_text(recipe)
-        options = [
-            "-o",
-            folder,
-            "--recipe",
-            f"{folder}/recipe.toml",
-            "--threads",
-            "1",
-            "--format",
-            "json",
-        ]
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        done = subprocess.run(
-            [command, "train", "masked", corpus, *options], capture_output=True, check=True
-        )
-        seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-        file = Path(folder, "masked.safetensors").read_bytes()
-    header = json.loads(
-        json.loads(file[8:][: int.from_bytes(file[:8], "little")])["__metadata__"]["etymon"]
-    )
-    sizes = {name: round(value) for name, value in json.loads(done.stdout)["figures"].items()}
-    return seconds, sizes, header["header"]["language"]
 
 
 class Network:
@@ -188,53 +142,38 @@ class Network:
         ).mean()
 
 
-def seconds_for(action: Callable[[], object], times: int) -> float:
-    action()
-    start = time.process_time()
-    for _ in range(times):
-        action()
-    return time.process_time() - start
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("corpus", type=Path)
-    parser.add_argument("--command", default="etymon")
-    parser.add_argument("--steps", type=int, default=40)
-    args = parser.parse_args()
-
-    least, _, _ = run_etymon(args.command, args.corpus, 2, 2)
-    training, _, _ = run_etymon(args.command, args.corpus, 2 + args.steps, 2)
-    inference, sizes, language = run_etymon(args.command, args.corpus, 2, 2 + args.steps)
-
+def like_etymons(recipes: str, model: str) -> Network:
+    """`model` is the folder of etymon's shortest run."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    network = Network(tomllib.loads(RECIPE.read_text()), sizes, language)
+    file = Path(model, "masked.safetensors").read_bytes()
+    metadata = json.loads(file[8:][: int.from_bytes(file[:8], "little")])["__metadata__"]
+    language = json.loads(metadata["etymon"])["header"]["language"]
+    figures = json.loads(Path(model, "stdout").read_text())["figures"]
+    sizes = {name: round(value) for name, value in figures.items()}
+    network = Network(tomllib.loads(Path(recipes, "least.toml").read_text()), sizes, language)
     network.loss()
     parameters = sum(weight.numel() for weight in network.weights.values())
     if parameters != sizes["parameters"]:
         raise SystemExit(f"the networks differ: {parameters} and {sizes['parameters']} parameters")
+    return network
+
+
+def train(recipes: str, model: str) -> None:
+    network = like_etymons(recipes, model)
     optimiser = torch.optim.AdamW(network.weights.values(), lr=1e-4, fused=True)
 
-    def step() -> None:
+    def step() -> bool:
         optimiser.zero_grad()
-        network.loss().backward()
+        (loss := network.loss()).backward()
         optimiser.step()
+        return bool(loss.isfinite())
 
-    theirs = [
-        seconds_for(step, args.steps),
-        seconds_for(torch.inference_mode()(network.loss), args.steps),
-    ]
-    print(f"{'TOKENS PER CPU SECOND':<24}{'TRAINING':>10}{'INFERENCE':>11}")
-    for name, times in [
-        ("etymon", [training - least, inference - least]),
-        (f"PyTorch {torch.__version__}", theirs),
-    ]:
-        rates = [args.steps * sizes["window_tokens"] / seconds for seconds in times]
-        print(f"{name:<24}{rates[0]:>10,.0f}{rates[1]:>11,.0f}")
+    step()
+    timed(lambda: sum(step() for _ in range(MASKED_STEPS)))
 
 
-if __name__ == "__main__":
-    main()
+def infer(recipes: str, model: str) -> None:
+    network = like_etymons(recipes, model)
+    with torch.inference_mode():
+        timed(lambda: sum(bool(network.loss().isfinite()) for _ in range(MASKED_STEPS)))
