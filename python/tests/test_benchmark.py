@@ -5,6 +5,8 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
+from typing import Any
 
 import pytest
 from conftest import FIXTURES, ROOT, printed
@@ -12,12 +14,12 @@ from conftest import FIXTURES, ROOT, printed
 FLAWS = FIXTURES / "scan/fixtures/flaws.c"
 
 
-def benchmark(folder, etymon):
+def benchmark(folder: Path, etymon: object) -> tuple[int, str, dict[str, Any]]:
     """Its exit status, its table and its rows. No peer is on its path."""
     for name in "source-small", "bin":
         (folder / name).mkdir()
     shutil.copy(FLAWS, folder / "source-small")
-    (folder / "bin/time").symlink_to(shutil.which("time"))
+    (folder / "bin/time").symlink_to(shutil.which("time") or "")
     words = [sys.executable, "-m", "scripts.benchmark", "scan", "--sizes=small", "--runs=2"]
     words += [f"--etymon={etymon}", f"--cache={folder}", f"--json={folder}/rows.json"]
     environment = os.environ | {"PATH": str(folder / "bin")}
@@ -28,7 +30,7 @@ def benchmark(folder, etymon):
     return done.returncode, done.stdout, {row["by"]: row for row in rows}
 
 
-def test_times_each_interface_and_names_a_missing_peer(tmp_path):
+def test_times_each_interface_and_names_a_missing_peer(tmp_path: Path) -> None:
     status, table, rows = benchmark(tmp_path, os.environ["ETYMON"])
     assert (status, list(rows)) == (0, ["command", "Python", "server", "MCP", "flawfinder"])
     functions = printed("scan", FLAWS)[0]["scanned"]
@@ -43,7 +45,7 @@ def test_times_each_interface_and_names_a_missing_peer(tmp_path):
     ("script", "cause"),
     [("echo no luck >&2; exit 2", "ended with status 2: no luck"), ("", "it gave no result")],
 )
-def test_a_run_that_fails_gives_no_figures(tmp_path, script, cause):
+def test_a_run_that_fails_gives_no_figures(tmp_path: Path, script: str, cause: str) -> None:
     broken = tmp_path / "broken"
     broken.write_text(f"#!/bin/sh\n{script}\n")
     broken.chmod(0o755)

@@ -59,12 +59,14 @@ class Command(Contender):
     program: str | Path = ""
     install: str = "cargo build --release"
     less: str = ""
+    worst_status: int = 0
     _: KW_ONLY
     name: str = "command"
 
     def time(self, trial: Trial) -> dict[str, Usage]:
         program = find(self.program or trial.etymon, self.install)
-        usage, printed = run([program, *trial.words(self.arguments)], trial.folder)
+        words = [program, *trial.words(self.arguments)]
+        usage, printed = run(words, trial.folder, self.worst_status)
         usage.results = self.count(printed, trial.folder)
         if self.less:
             least, _ = run([program, *trial.words(self.less)], trial.folder)
@@ -106,7 +108,7 @@ class Server(Contender):
 
     def time(self, trial: Trial) -> dict[str, Usage]:
         usage, upload = Usage(), as_upload(trial.words(self.paths))
-        with started([trial.etymon, "serve"], trial.folder, usage, stdout=subprocess.PIPE) as it:
+        with started([trial.etymon, "serve"], trial.folder, usage) as it:
             assert it.stdout
             url = urllib.parse.urlsplit(it.stdout.readline().decode().strip())
             if url.hostname != "127.0.0.1":
@@ -160,9 +162,9 @@ class Mcp(Contender):
             lambda it: json.dumps(str(trial.input.words[it[1]]))[1:-1],
             json.dumps(self.arguments),
         )
-        usage, arguments, pipe = Usage(), json.loads(text) | {"limit": 1000}, subprocess.PIPE
+        usage, arguments = Usage(), json.loads(text) | {"limit": 1000}
         words: Words = [trial.etymon, "mcp", trial.cache, *trial.words(self.options)]
-        with started(words, trial.folder, usage, stdin=pipe, stdout=pipe, bufsize=1 << 16) as it:
+        with started(words, trial.folder, usage) as it:
             assert it.stdin
             client = {"name": "benchmark", "version": "1"}
             hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
@@ -176,7 +178,6 @@ class Mcp(Contender):
                 pages.append(result["structuredContent"])
                 arguments["cursor"] = pages[-1].get("next_cursor")
             wall = time.perf_counter() - start
-            it.stdin.close()
         return {self.name: Usage(wall, usage.cpu, usage.peak, pages[0][self.count])}
 
 

@@ -151,7 +151,11 @@ FEATURES = {
     ),
     "decompile-neural": Feature(
         Inputs.little_bytecode,
-        [Command(f"{DECOMPILE} --engine=neural", CHECKED), Call("package.decompile {path} neural")],
+        [
+            # It ends with 1 if the model got any function wrong.
+            Command(f"{DECOMPILE} --engine=neural", CHECKED, worst_status=1),
+            Call("package.decompile {path} neural"),
+        ],
     ),
     "fill": Feature(
         Inputs.binary,

@@ -81,7 +81,7 @@ class Inputs:
         binary = self.binary("usual" if size == "huge" else size)
         old = Path(binary.words["old"])
         files = [old, *(system_binaries() if size == "huge" else [])]
-        folder = self.by_etymon(f"index-{size}", ["index", "add", "--format=json", "it", *files])
+        folder = self.by_etymon(f"index-{size}", ["index", "add", "it", *files])
         source = max(Path(self.source("small").words["path"]).iterdir())
         more: dict[str, str | Path] = {
             "index": folder / "it",
@@ -132,7 +132,7 @@ class Inputs:
 
     def many_binaries(self, _size: str) -> Input:
         def copy(folder: Path) -> None:
-            sample(system_binaries(30e6), 300e6, folder, "", shutil.copy)
+            sample(system_binaries(10e6), 150e6, folder, "", shutil.copy)
 
         return of_folder(self.made("system", copy))
 

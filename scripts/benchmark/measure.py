@@ -13,7 +13,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 SCRIPTS = Path(__file__).parents[1]
 ENVIRONMENT = os.environ | {
@@ -55,7 +54,7 @@ def cpu_seconds(who: int = resource.RUSAGE_CHILDREN) -> float:
 
 @contextmanager
 def started(
-    words: Words, folder: Path, usage: Usage, **streams: Any
+    words: Words, folder: Path, usage: Usage, worst_status: int = 0, stdout: int = subprocess.PIPE
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A process that works in `folder`. Leaving waits for its end, and fills in `usage`."""
     errors, peak = folder / "stderr", folder / "peak"
@@ -71,12 +70,13 @@ def started(
             env=ENVIRONMENT,
             stderr=stderr,
             process_group=0,
-            **{"stdin": subprocess.DEVNULL} | streams,
+            stdin=subprocess.PIPE,
+            stdout=stdout,
         )
     with process:
         try:
             yield process
-            process.wait()
+            process.communicate()
         except BaseException:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGTERM)
@@ -86,16 +86,16 @@ def started(
         while True:
             os.wait()
     usage.cpu = cpu_seconds() - cpu
-    if process.returncode:
+    if not 0 <= process.returncode <= worst_status:
         last = errors.read_text(errors="replace").strip().rpartition("\n")[2]
         line = shlex.join(map(str, [Path(words[0]).name, *words[1:3]]))
         raise Failed(f"`{line}` ended with status {process.returncode}: {last}")
     usage.peak = int(peak.read_text()) / 1024
 
 
-def run(words: Words, folder: Path) -> tuple[Usage, bytes]:
+def run(words: Words, folder: Path, worst_status: int = 0) -> tuple[Usage, bytes]:
     """What a whole process cost, and what it printed."""
     usage, printed = Usage(), folder / "stdout"
-    with printed.open("wb") as stdout, started(words, folder, usage, stdout=stdout):
+    with printed.open("wb") as stdout, started(words, folder, usage, worst_status, stdout.fileno()):
         pass
     return usage, printed.read_bytes()

@@ -15,7 +15,7 @@ LENGTH = 20
 T5 = {"d_model": 128, "d_kv": 16, "num_heads": 8, "d_ff": 192, "num_layers": 4}
 T5 |= {"num_decoder_layers": 3, "decoder_start_token_id": 0}
 LLAMA = {"hidden_size": 128, "num_attention_heads": 8, "intermediate_size": 256}
-RANDOM = {
+RANDOM: dict[str, dict[str, object]] = {
     "t5": {**T5, "feed_forward_proj": "gated-silu"},
     "llama": {**LLAMA, "num_hidden_layers": 7},
 }
