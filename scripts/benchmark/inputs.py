@@ -57,9 +57,10 @@ class Inputs:
         program = Path(find(self.etymon, "cargo build --release"))
         return hashlib.sha256(program.read_bytes()).hexdigest()[:12]
 
-    def by_etymon(self, name: str, words: Words) -> Path:
+    def by_etymon(self, name: str, words: Words, worst_status: int = 0) -> Path:
         """The folder in which this build ran `words`, with what it printed in `stdout`."""
-        return self.made(f"by-{self.build}/{name}", lambda it: run([self.etymon, *words], it))
+        line = [self.etymon, *words]
+        return self.made(f"by-{self.build}/{name}", lambda it: run(line, it, worst_status))
 
     def packaged(self, path: str) -> Path:
         package, _, inner = path.partition("/")
@@ -81,7 +82,8 @@ class Inputs:
         binary = self.binary("usual" if size == "huge" else size)
         old = Path(binary.words["old"])
         files = [old, *(system_binaries() if size == "huge" else [])]
-        folder = self.by_etymon(f"index-{size}", ["index", "add", "it", *files])
+        # A few of a system's libraries hold no code.
+        folder = self.by_etymon(f"index-{size}", ["index", "add", "it", *files], worst_status=1)
         source = max(Path(self.source("small").words["path"]).iterdir())
         more: dict[str, str | Path] = {
             "index": folder / "it",

@@ -74,6 +74,8 @@ def time_feature(
 def once(contender: Contender, inputs: Inputs, given: Input, agreed: list[int]) -> dict[str, Usage]:
     with tempfile.TemporaryDirectory() as folder:
         steps = contender.time(Trial(inputs.etymon, inputs.cache, given, Path(folder)))
+    if any(min(it.wall, it.cpu) <= 0 for it in steps.values()):
+        raise Failed("the longer of its two runs was the quicker, so the machine is too busy")
     for count in (it.results for it in steps.values() if it.results is not None):
         if count == 0:
             raise Failed("it gave no result")
