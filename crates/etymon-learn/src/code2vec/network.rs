@@ -12,7 +12,8 @@ use fastrand::Rng;
 use super::DIMENSIONS;
 use super::input::{Bodies, Prefixes, RELATIONS, Shape};
 use super::vocabulary::Vocabulary;
-use crate::layers::{matrix, random, unit_rows};
+use crate::fused::{self, Function};
+use crate::layers::{matrix, random, unit_rows, values};
 use crate::sparse::Sparse;
 
 /// Of embeddings and contexts.
@@ -122,7 +123,8 @@ impl<B: Sparse> Network<B> {
         let mask = |mask: Vec<f32>, width| matrix::<B>(mask, width).unsqueeze_dim::<3>(1);
 
         let ends = flat(self.ends.of(by_function(bodies.leaves.of(table.clone()))));
-        let contexts = (bodies.path_ends.of(ends) + bodies.paths.of(table.clone())).tanh();
+        let contexts =
+            Function::Tanh.of(bodies.path_ends.of(ends) + bodies.paths.of(table.clone()));
         let contexts = self.context.of(by_function(contexts));
         let scores = self.attention.val().unsqueeze().matmul(contexts.clone().transpose());
         let attention = softmax(scores + mask(bodies.path_mask, shape.paths), 2);
@@ -142,6 +144,40 @@ impl<B: Sparse> Network<B> {
     /// For each prefix, the chances of what comes next: first the vocabulary's words for names,
     /// then the function's own words. A word that is both has the sum.
     pub fn next_words(&self, encoded: &Encoded<B>, prefixes: Prefixes) -> Tensor<B, 2> {
+        let (state, copy) = self.decode(encoded, prefixes);
+        softmax(Tensor::cat(vec![self.write(state) + self.write_bias.val(), copy], 1), 1)
+    }
+
+    /// Gives `take` the chances of `next_words` for only these `rows`, each while it is in the cache.
+    pub fn each_next_words(
+        &self,
+        encoded: &Encoded<B>,
+        prefixes: Prefixes,
+        rows: &[usize],
+        mut take: impl FnMut(usize, &mut [f32]),
+    ) {
+        let (state, copy) = self.decode(encoded, prefixes);
+        let (state, copy, biases) = (values(state), values(copy), values(self.write_bias.val()));
+        let state = rows.iter().flat_map(|row| &state[row * DIMENSIONS..][..DIMENSIONS]);
+        let write = values(self.write(matrix(state.copied().collect(), DIMENSIONS)));
+        let (words, mut chances) = (encoded.shape.words, Vec::new());
+        for (&row, write) in rows.iter().zip(write.chunks_exact(biases.len())) {
+            chances.clear();
+            chances.extend(write.iter().zip(&biases).map(|(score, bias)| score + bias));
+            chances.extend_from_slice(&copy[row * words..][..words]);
+            fused::cpu::apply(Function::Softmax, &mut chances, biases.len() + words);
+            take(row, &mut chances);
+        }
+    }
+
+    /// The scores of the vocabulary's words, without their biases.
+    fn write(&self, state: Tensor<B, 2>) -> Tensor<B, 2> {
+        let name_words = self.embeddings.val().narrow(0, 0, self.write_bias.dims()[1]);
+        (self.write.of(state) / 2).matmul(name_words.transpose())
+    }
+
+    /// For each prefix, its state and the scores of the function's own words.
+    fn decode(&self, encoded: &Encoded<B>, prefixes: Prefixes) -> (Tensor<B, 2>, Tensor<B, 2>) {
         let Shape { functions, words, .. } = encoded.shape;
         let rows = functions * prefixes.count;
         let match_words = |queries: Tensor<B, 2>| {
@@ -160,12 +196,10 @@ impl<B: Sparse> Network<B> {
         let seen = self.seen.of(flat(looked.matmul(encoded.words.clone())));
         let state = normalise(self.state.of(state + seen));
 
-        let name_words = self.embeddings.val().narrow(0, 0, self.write_bias.dims()[1]);
-        let write = self.write.of(state.clone()).matmul(name_words.transpose()) / 2;
         let relations = self.relations.of(state.clone()).reshape([rows * RELATIONS, 1]);
-        let copy = match_words(self.copy.of(state)).reshape([rows, words])
+        let copy = match_words(self.copy.of(state.clone())).reshape([rows, words])
             + prefixes.relations.of(relations).reshape([rows, words]);
-        softmax(Tensor::cat(vec![write + self.write_bias.val(), copy], 1), 1)
+        (state, copy)
     }
 }
 

@@ -6,8 +6,11 @@ use super::input::{Prefixes, Sample};
 use super::network::{Encoded, Network};
 use super::vocabulary::{END, UNKNOWN, Vocabulary};
 use super::{NAME_WORDS, Suggestion};
-use crate::layers::values;
+use crate::fused::cpu::largest;
 use crate::sparse::Sparse;
+
+/// Words of the vocabulary that are passed over together if none is likely enough.
+const GROUP: usize = 128;
 
 type Candidate<'a> = (Vec<&'a str>, f32);
 
@@ -28,17 +31,21 @@ pub fn best_names<B: Sparse>(
     let start = |_| Beam { growing: vec![(Vec::new(), 1.0)], finished: Vec::new() };
     let mut beams: Vec<Beam> = samples.iter().map(start).collect();
     while let Some(count @ 1..) = beams.iter().map(|beam| beam.growing.len()).max() {
-        let mut prefixes = Prefixes::new(encoded.shape, count);
-        for (function, (beam, sample)) in beams.iter().zip(samples).enumerate() {
-            for (row, (prefix, _)) in (function * count..).zip(&beam.growing) {
+        let (mut prefixes, mut rows) = (Prefixes::new(encoded.shape, count), Vec::new());
+        let asking = Vec::from_iter(beams.iter_mut().map(|beam| std::mem::take(&mut beam.growing)));
+        for (function, (candidates, sample)) in asking.iter().zip(samples).enumerate() {
+            for (row, (prefix, _)) in (function * count..).zip(candidates) {
                 prefixes.set(row, sample, prefix, vocabulary);
+                rows.push(row);
             }
         }
-        let mut chances = values(network.next_words(encoded, prefixes));
-        let row_length = vocabulary.name_words + encoded.shape.words;
-        let by_function = chances.chunks_mut(count * row_length);
-        for ((beam, sample), chances) in beams.iter_mut().zip(samples).zip(by_function) {
-            beam.grow(sample, vocabulary, chances.chunks_mut(row_length), width);
+        network.each_next_words(encoded, prefixes, &rows, |row, chances| {
+            let (function, candidate) = (row / count, &asking[row / count][row % count]);
+            beams[function].grow(candidate, &samples[function], vocabulary, chances, width);
+        });
+        for Beam { growing, finished } in &mut beams {
+            // A name only gets less likely as it grows.
+            growing.retain(|&(_, chance)| chance > to_beat(finished, width));
         }
     }
     let suggestion = |(words, probability): Candidate| Suggestion {
@@ -49,39 +56,41 @@ pub fn best_names<B: Sparse>(
 }
 
 impl<'a> Beam<'a> {
-    fn grow<'b>(
+    fn grow(
         &mut self,
+        (prefix, so_far): &Candidate<'a>,
         sample: &Sample<'a>,
         vocabulary: &'a Vocabulary,
-        chances: impl Iterator<Item = &'b mut [f32]>,
+        chances: &mut [f32],
         width: usize,
     ) {
-        for ((prefix, so_far), chances) in std::mem::take(&mut self.growing).iter().zip(chances) {
-            let (written, copied) = chances.split_at_mut(vocabulary.name_words);
-            let end = std::mem::take(&mut written[END]);
-            if prefix.iter().any(|&word| word != SPECIAL_NAME) {
-                admit(&mut self.finished, width, so_far * end, || Some(prefix.clone()));
-            }
-            if prefix.len() == NAME_WORDS {
-                continue;
-            }
-            written[UNKNOWN] = 0.0;
-            for (word, copied) in sample.words.iter().zip(&mut *copied) {
-                *copied +=
-                    vocabulary.name_row(word).map_or(0.0, |row| std::mem::take(&mut written[row]));
-            }
-            let own = sample.words.iter().copied().zip(&*copied);
-            for (word, chance) in
-                own.chain(vocabulary.words.iter().map(String::as_str).zip(&*written))
-            {
-                let longer = || can_follow(prefix, word).then(|| [prefix, &[word][..]].concat());
-                admit(&mut self.growing, width, so_far * chance, longer);
+        let (written, copied) = chances.split_at_mut(vocabulary.name_words);
+        let end = std::mem::take(&mut written[END]);
+        if prefix.iter().any(|&word| word != SPECIAL_NAME) {
+            admit(&mut self.finished, width, so_far * end, || Some(prefix.clone()));
+        }
+        if prefix.len() == NAME_WORDS {
+            return;
+        }
+        written[UNKNOWN] = 0.0;
+        let longer = |word| can_follow(prefix, word).then(|| [prefix, &[word][..]].concat());
+        for (&word, copied) in sample.words.iter().zip(copied) {
+            *copied +=
+                vocabulary.name_row(word).map_or(0.0, |row| std::mem::take(&mut written[row]));
+            admit(&mut self.growing, width, so_far * *copied, || longer(word));
+        }
+        for (words, chances) in vocabulary.words.chunks(GROUP).zip(written.chunks(GROUP)) {
+            if so_far * largest(chances) > to_beat(&self.growing, width) {
+                for (word, chance) in words.iter().zip(chances) {
+                    admit(&mut self.growing, width, so_far * chance, || longer(word));
+                }
             }
         }
-        // A name only gets less likely as it grows.
-        let to_beat = self.finished.get(width - 1).map_or(0.0, |&(_, chance)| chance);
-        self.growing.retain(|&(_, chance)| chance > to_beat);
     }
+}
+
+fn to_beat(best: &[Candidate], width: usize) -> f32 {
+    best.get(width - 1).map_or(0.0, |&(_, least)| least)
 }
 
 fn can_follow(prefix: &[&str], word: &str) -> bool {
@@ -99,7 +108,7 @@ fn admit<'a>(
     chance: f32,
     words: impl FnOnce() -> Option<Vec<&'a str>>,
 ) {
-    if chance > best.get(width - 1).map_or(0.0, |&(_, least)| least)
+    if chance > to_beat(best, width)
         && let Some(words) = words()
     {
         best.insert(best.partition_point(|&(_, other)| other >= chance), (words, chance));

@@ -59,6 +59,19 @@ pub fn sum(left: &[f32], right: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
     left_rest.iter().zip(right_rest).map(|(&a, &b)| term(a, b)).chain(sums).sum()
 }
 
+#[inline(always)]
+pub fn largest(row: &[f32]) -> f32 {
+    let larger = |a: f32, b: f32| if b > a { b } else { a };
+    let (chunks, rest) = row.as_chunks::<LANES>();
+    let mut lanes = [f32::MIN; LANES];
+    for chunk in chunks {
+        for lane in 0..LANES {
+            lanes[lane] = larger(lanes[lane], chunk[lane]);
+        }
+    }
+    lanes.iter().chain(rest).copied().fold(f32::MIN, larger)
+}
+
 /// The mean, and one over the standard deviation.
 #[inline(always)]
 fn moments(row: &[f32]) -> (f32, f32) {
@@ -80,7 +93,7 @@ pub fn apply(function: Function, rows: &mut [f32], width: usize) {
         }
         Function::Softmax => {
             for row in rows.chunks_exact_mut(width) {
-                let largest = row.iter().fold(f32::MIN, |a, &b| if b > a { b } else { a });
+                let largest = largest(row);
                 for x in row {
                     *x = (*x - largest).max(-30.0);
                 }
@@ -98,6 +111,11 @@ pub fn apply(function: Function, rows: &mut [f32], width: usize) {
         Function::Gelu => {
             for x in rows {
                 *x *= gate(*x);
+            }
+        }
+        Function::Tanh => {
+            for x in rows {
+                *x = 1.0 - 2.0 / (1.0 + exp(2.0 * *x));
             }
         }
         Function::Exp => {
@@ -141,6 +159,11 @@ pub fn gradient(
             for (g, &x) in outer.iter_mut().zip(input) {
                 let gate = gate(x);
                 *g *= gate + x * gate * (1.0 - gate) * (LINEAR + 3.0 * CUBIC * x * x);
+            }
+        }
+        Function::Tanh => {
+            for (g, y) in outer.iter_mut().zip(output) {
+                *g *= 1.0 - y * y;
             }
         }
         Function::Exp => {

@@ -25,6 +25,7 @@ pub enum Function {
     Normalise,
     Softmax,
     Gelu,
+    Tanh,
     /// Of a bounded exponent.
     Exp,
 }
@@ -39,6 +40,7 @@ impl Function {
             Self::Normalise => (x.clone() - x.clone().mean_dim(1)) / deviation(x),
             Self::Softmax => softmax(x, 1),
             Self::Gelu => x.clone() * gate(x),
+            Self::Tanh => x.tanh(),
             Self::Exp => x.clamp(-LARGEST_EXPONENT, LARGEST_EXPONENT).exp(),
         }
     }
@@ -54,6 +56,7 @@ impl Function {
                 let (gate, slope) = (gate(x.clone()), x.square() * (3.0 * CUBIC) + LINEAR);
                 outer * (gate.clone() + y * (1.0 - gate) * slope)
             }
+            Self::Tanh => outer * (1.0 - y.square()),
             Self::Exp => outer * y,
         }
     }
@@ -125,7 +128,8 @@ mod tests {
                 );
             }
         };
-        for function in [Function::Normalise, Function::Softmax, Function::Gelu, Function::Exp] {
+        use Function::*;
+        for function in [Normalise, Softmax, Gelu, Tanh, Exp] {
             let with_gradient = |is_fused: bool| {
                 let x = Tensor::<Autodiff<Cpu>, 2>::from_inner(x.clone().inner()).require_grad();
                 let y =

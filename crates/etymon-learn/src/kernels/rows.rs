@@ -10,25 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{Kernel, Output, Rows, indices};
 use crate::fused::Function;
-use crate::fused::cpu::{self, exp, sum};
+use crate::fused::cpu::{self, exp, largest, sum};
 use crate::layers::matrix;
 
 const LANES: usize = 8;
 /// A smaller exponent gives zero, since subnormal products are very slow.
 const LEAST_EXPONENT: f32 = -30.0;
-
-#[inline(always)]
-fn largest(row: &[f32]) -> f32 {
-    let larger = |a: f32, b: f32| if b > a { b } else { a };
-    let (chunks, rest) = row.as_chunks::<LANES>();
-    let mut lanes = [f32::MIN; LANES];
-    for chunk in chunks {
-        for lane in 0..LANES {
-            lanes[lane] = larger(lanes[lane], chunk[lane]);
-        }
-    }
-    lanes.iter().chain(rest).copied().fold(f32::MIN, larger)
-}
 
 #[inline(always)]
 fn odds(exponent: f32) -> f32 {
