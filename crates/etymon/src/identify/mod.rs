@@ -16,9 +16,10 @@ use std::path::{Path, PathBuf};
 
 pub use etymon_binary::demangle;
 use etymon_binary::{Hints, Target, debug, toolchain};
+use etymon_core::program::Program;
 use etymon_core::progress::Progress;
 use etymon_core::{About, Error, Result};
-use etymon_index::Catalog;
+use etymon_index::{Catalog, Profile};
 use etymon_learn::functions::Encoder;
 use etymon_learn::ranker::Ranker;
 use rayon::prelude::*;
@@ -127,6 +128,28 @@ impl Identifier {
         self.examine(path, &mut |case| explain.map(|it| Explainer::new(case).at(it)).transpose())
     }
 
+    /// The beliefs in every function's name, and those that are accepted.
+    fn decide(
+        &self,
+        program: &Program,
+        profiles: Vec<Profile>,
+    ) -> (Matching<'_>, Vec<Option<Belief>>) {
+        let query = Query::new(&self.catalog, program, profiles, true);
+        let mut matching = Matching::new(&self.catalog, query);
+        matching.finish(&self.ranker);
+        let is_sure = |best: &Belief| best.probability >= self.options.min_confidence;
+        let accepted = |place| matching.best(place).copied().filter(is_sure);
+        let mut matches = Vec::from_iter((0..program.functions.len()).map(accepted));
+        libraries::attribute(&matching, &mut matches);
+        (matching, matches)
+    }
+
+    /// The library of each function, for a program that has been described already.
+    pub(crate) fn libraries(&self, program: &Program, profiles: Vec<Profile>) -> Vec<Option<&str>> {
+        let library = |belief: Belief| self.catalog.library_of(belief.symbol).name.as_str();
+        self.decide(program, profiles).1.into_iter().map(|belief| belief.map(library)).collect()
+    }
+
     /// `explain` sees all the evidence, once the names are decided.
     pub(crate) fn examine(
         &self,
@@ -150,21 +173,7 @@ impl Identifier {
         binary::release(&whole);
         let profiles = models::profiles(&self.encoder, &analysis.program);
         analysis.program.drop_features();
-        let mut matching = Matching::new(
-            &self.catalog,
-            Query::new(&self.catalog, &analysis.program, profiles, true),
-        );
-        matching.finish(&self.ranker);
-
-        let accepted = |place| {
-            matching
-                .best(place)
-                .filter(|best| best.probability >= self.options.min_confidence)
-                .copied()
-        };
-        let mut matches: Vec<Option<Belief>> =
-            (0..analysis.program.functions.len()).map(accepted).collect();
-        libraries::attribute(&matching, &mut matches);
+        let (matching, matches) = self.decide(&analysis.program, profiles);
         let mut functions = Function::all(&analysis);
         functions.par_iter_mut().zip(&matches).for_each(|(function, belief)| {
             let Some(belief) = belief else { return };

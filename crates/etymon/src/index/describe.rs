@@ -115,10 +115,13 @@ impl Describer for Space {
 }
 
 impl Described {
-    pub fn reference(&self, origin: Origin) -> Reference {
+    pub fn profiles(&self) -> Vec<Profile> {
         let functions = self.program.functions.iter().zip(&self.points);
-        let profiles = functions.map(|(function, point)| Profile::new(function, point.signature));
-        let mut reference = Reference::new(origin, &self.program, profiles.collect());
+        functions.map(|(function, point)| Profile::new(function, point.signature)).collect()
+    }
+
+    pub fn reference(&self, origin: Origin) -> Reference {
+        let mut reference = Reference::new(origin, &self.program, self.profiles());
         reference.is_source = self.is_source;
         reference
     }

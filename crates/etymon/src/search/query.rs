@@ -22,8 +22,8 @@ pub struct Query<'a> {
     pub member: &'a Member,
     /// The rows to look for one by one. Without them, the whole is compared.
     pub asked: Option<Vec<usize>>,
-    /// For each row, how much it does. Not known of a member that was already in a table.
-    pub effects: Vec<u32>,
+    /// None for a member that was already in a table.
+    pub described: Option<Described>,
     pub tree: Option<PathBuf>,
     pub warnings: Vec<String>,
 }
@@ -47,14 +47,7 @@ pub fn read<'a>(
         let known = searched.0.iter().find(|(_, member)| member.sha256 == sha256);
         if let (Some(&(table, member)), Some(_)) = (known, question.function) {
             let asked = choose(table, member, question, None)?;
-            return Ok(Query {
-                table,
-                member,
-                asked,
-                effects: Vec::new(),
-                tree,
-                warnings: Vec::new(),
-            });
+            return Ok(Query { table, member, asked, described: None, tree, warnings: Vec::new() });
         }
         let hint = |cause| format!("{cause}; source must be named as C or C++ is, such as query.c");
         let is_text = str::from_utf8(&bytes).is_ok_and(|text| text.contains('{'));
@@ -68,9 +61,9 @@ pub fn read<'a>(
         table,
         member,
         asked: choose(table, member, question, file.as_deref())?,
-        effects: described.program.functions.iter().map(|it| it.shape.effects).collect(),
         tree,
-        warnings: described.warnings,
+        warnings: described.warnings.clone(),
+        described: Some(described),
     })
 }
 

@@ -1,6 +1,7 @@
 //! Ranks samples by how much of a program's own code they have.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use etymon_core::Result;
 use etymon_core::progress::Progress;
@@ -26,7 +27,9 @@ pub fn samples(
     at_hand: &Searched,
     progress: &dyn Progress,
 ) -> Result<Answer> {
-    let (mut is_library, mut libraries) = (vec![false; query.effects.len()], Vec::new());
+    let described = query.described.as_ref().expect("a whole query is described");
+    let functions = &described.program.functions;
+    let (mut is_library, mut libraries) = (vec![false; functions.len()], BTreeMap::new());
     if !query.member.is_source {
         let options = identify::Options {
             indexes: options.library_indexes.clone(),
@@ -34,15 +37,19 @@ pub fn samples(
             models: options.models.clone(),
             ..identify::Options::default()
         };
-        let found = Identifier::new(&options, progress)?.identify(question.path, None)?;
-        is_library = found.functions.iter().map(|function| function.library.is_some()).collect();
-        libraries = found.libraries.into_iter().map(|library| library.name).collect();
+        let identifier = Identifier::new(&options, progress)?;
+        let found = identifier.libraries(&described.program, described.profiles());
+        for (row, library) in found.into_iter().enumerate() {
+            let Some(library) = library else { continue };
+            is_library[row] = true;
+            *libraries.entry(library.to_owned()).or_insert(0) += u64::from(functions[row].size);
+        }
     }
-    let functions = query.effects.iter().zip(&is_library).enumerate();
-    let own: Vec<usize> = functions
-        .filter(|(_, (effects, is_library))| **effects >= FEWEST_EFFECTS && !**is_library)
-        .map(|(row, _)| row)
-        .collect();
+    let mut libraries = Vec::from_iter(libraries);
+    libraries.sort_by_key(|&(_, bytes)| Reverse(bytes));
+    let libraries = libraries.into_iter().map(|(name, _)| name).collect();
+    let is_own = |&row: &usize| functions[row].shape.effects >= FEWEST_EFFECTS && !is_library[row];
+    let own = Vec::from_iter((0..functions.len()).filter(is_own));
     let signatures: Vec<_> = own.iter().map(|&row| query.table.point(row).signature).collect();
     let sizes = &Vec::from_iter(own.iter().map(|&row| u64::from(query.table.rows[row].size)));
     let bytes = |overlap: &Overlap| overlap.iter().map(|&(place, _)| sizes[place]).sum::<u64>();
