@@ -139,15 +139,20 @@ class Inputs:
         return of_folder(self.made("system", copy))
 
     def masked(self, _size: str) -> Input:
-        """A corpus, recipes that differ only in their steps, and the model of the shortest."""
+        """A corpus, recipes that differ only in their counts, and the model of the shortest."""
 
         def write(folder: Path) -> None:
             recipe = (SCRIPTS.parent / "crates/etymon/recipes/masked.toml").read_text()
-            more = 2 + MASKED_STEPS
-            for name, counts in {"least": (2, 2), "train": (more, 2), "infer": (2, more)}.items():
+            keys = ["steps", "validation_batches", "validate_every", "calibration_holes"]
+            # Inference validates the same ready batches five more times.
+            batches = MASKED_STEPS // 5
+            for name, counts in {
+                "least": (6, batches, 100, 0),
+                "train": (6 + MASKED_STEPS, batches, 100, 0),
+                "infer": (6, batches, 1, 0),
+            }.items():
                 text = recipe.partition("\n[critic]")[0]
-                keys = ["steps", "validation_batches", "calibration_holes"]
-                for key, value in zip(keys, [*counts, 0], strict=True):
+                for key, value in zip(keys, counts, strict=True):
                     text = re.sub(rf"(?m)^{key} = .*", f"{key} = {value}", text)
                 (folder / f"{name}.toml").write_text(text)
 
