@@ -86,6 +86,9 @@ pub struct Analysis {
 
 /// Changes whenever the features or hashes of a function do, since stored ones are then stale.
 pub const DESCRIPTION_VERSION: u32 = 1;
+/// Changes when some files get other functions or links, though vectors stay comparable. Users'
+/// indexes are then described afresh, and models stay as they are.
+pub const DISCOVERY_VERSION: u32 = 2;
 
 /// What to add to, or leave out of, what the file says.
 #[derive(Default)]

@@ -86,6 +86,9 @@ impl Formatter for Inert {
         out: &mut W,
         fragment: &str,
     ) -> io::Result<()> {
+        if fragment.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+            return out.write_all(fragment.as_bytes());
+        }
         for part in fragment.split_inclusive(etymon::text::acts) {
             match part.char_indices().next_back().filter(|&(_, last)| etymon::text::acts(last)) {
                 Some((end, last)) => write!(out, "{}\\u{:04x}", &part[..end], u32::from(last))?,

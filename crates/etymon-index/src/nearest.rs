@@ -3,6 +3,8 @@
 //! The queries are hashed into buckets by short bands of their bits, and the catalog streams past
 //! them. So the catalog needs no search structure, and is read once and in order.
 
+use std::sync::Mutex;
+
 use multiversion::multiversion;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -21,6 +23,8 @@ const FEW_PAIRS: usize = 1 << 25;
 const BUCKET: usize = 48;
 /// Signatures that stay in the cache while all queries pass.
 const ROWS: usize = 512;
+
+type Part<'a> = (&'a [Signature], &'a [Variant]);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Neighbour {
@@ -131,23 +135,24 @@ impl Buckets {
     "x86_64+popcnt"
 ))]
 fn scan_buckets(
-    signatures: &[Signature],
-    variants: &[Variant],
+    parts: &mut dyn Iterator<Item = Part>,
     queries: &[Signature],
     buckets: &Buckets,
 ) -> Vec<Best> {
     let mut best = vec![Best::NONE; queries.len()];
     let mut bounds = vec![FURTHEST as u8; queries.len()];
-    buckets.meet(
-        signatures,
-        #[inline(always)]
-        |row, query| {
-            let distance = queries[query].distance(&signatures[row]);
-            if distance <= bounds[query].into() {
-                bounds[query] = best[query].offer(distance, variants[row].symbol) as u8;
-            }
-        },
-    );
+    for (signatures, variants) in parts {
+        buckets.meet(
+            signatures,
+            #[inline(always)]
+            |row, query| {
+                let distance = queries[query].distance(&signatures[row]);
+                if distance <= bounds[query].into() {
+                    bounds[query] = best[query].offer(distance, variants[row].symbol) as u8;
+                }
+            },
+        );
+    }
     best
 }
 
@@ -156,12 +161,10 @@ fn scan_buckets(
     "x86_64+avx2+popcnt",
     "x86_64+popcnt"
 ))]
-fn scan_all(signatures: &[Signature], variants: &[Variant], queries: &[Signature]) -> Vec<Best> {
+fn scan_all(parts: &mut dyn Iterator<Item = Part>, queries: &[Signature]) -> Vec<Best> {
     let mut best = vec![Best::NONE; queries.len()];
     let (mut columns, mut distances) = (Columns::default(), [0; Columns::ROWS]);
-    for (signatures, variants) in
-        signatures.chunks(Columns::ROWS).zip(variants.chunks(Columns::ROWS))
-    {
+    for (signatures, variants) in parts {
         columns.fill(signatures);
         for (query, best) in queries.iter().zip(&mut best) {
             let mut bound = best.bound().into();
@@ -194,19 +197,24 @@ impl Catalog {
             distinct.len() <= FEW_QUERIES || distinct.len() * self.signatures.len() <= FEW_PAIRS;
         let buckets = (!few).then(|| Buckets::new(&distinct));
 
-        let share = self.signatures.len().div_ceil(rayon::current_num_threads().min(8)).max(1);
-        let parts = self.signatures.par_chunks(share).zip(self.variants.par_chunks(share));
-        let best = parts
-            .map(|(signatures, variants)| match &buckets {
-                Some(buckets) => scan_buckets(signatures, variants, &distinct, buckets),
-                None => scan_all(signatures, variants, &distinct),
-            })
-            .reduce_with(|mut all, part| {
+        // Each thread keeps its own best, and takes the next part when it is free.
+        let rows = if few { Columns::ROWS } else { 8 * ROWS };
+        let parts = Mutex::new(self.signatures.chunks(rows).zip(self.variants.chunks(rows)));
+        let scan = |_| {
+            let parts = &mut std::iter::from_fn(|| parts.lock().expect("it cannot panic").next());
+            match &buckets {
+                Some(buckets) => scan_buckets(parts, &distinct, buckets),
+                None => scan_all(parts, &distinct),
+            }
+        };
+        let best = (0..rayon::current_num_threads().min(8)).into_par_iter().map(scan).reduce_with(
+            |mut all, part| {
                 for (best, more) in all.iter_mut().zip(part) {
                     more.0.into_iter().for_each(|near| _ = best.offer(near.distance, near.symbol));
                 }
                 all
-            });
+            },
+        );
         let found = |place: usize| {
             best.iter()
                 .flat_map(|best| best[place].0)

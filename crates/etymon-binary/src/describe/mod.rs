@@ -62,9 +62,11 @@ pub fn describe(image: &Image, layout: &Layout) -> Program {
         average_bytes: image.code_bytes() / layout.functions.len().max(1),
         pointers_to_functions: tables::pointers_to_functions(image, layout),
     };
-    let places = (0..layout.functions.len() as u32).into_par_iter();
+    // Functions differ so much in size that large shares would leave one thread to finish alone.
+    let places = (0..layout.functions.len() as u32).into_par_iter().with_max_len(48);
     let mut functions: Vec<Function> =
         places.map_init(|| Walk::new(&context), describe_function).collect();
+    context.bodies.into_par_iter().for_each(drop);
 
     let mut symbols: Vec<_> = image.symbols.iter().collect();
     // Of several names for one function, the one that callers write comes first.

@@ -1,6 +1,7 @@
 //! Gives the rarely run parts that compilers split off back to their functions.
 
 use etymon_core::symbol::is_cold_part;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Calls, Extent, Piece};
@@ -31,11 +32,12 @@ pub fn gather(
         (address < pieces[place].range.end).then_some(place)
     };
     let mut arrivals = vec![Arrivals::default(); pieces.len()];
+    let called = pieces.par_iter().flat_map_iter(|piece| &piece.calls);
+    for target in Vec::from_par_iter(called.filter_map(|&it| holder(calls.through_stub(it)))) {
+        arrivals[target].called = true;
+        arrivals[target].callers += 1;
+    }
     for (place, piece) in pieces.iter().enumerate() {
-        for target in piece.calls.iter().filter_map(|&target| holder(calls.through_stub(target))) {
-            arrivals[target].called = true;
-            arrivals[target].callers += 1;
-        }
         for exit in &piece.exits {
             let address = calls.through_stub(exit.target);
             let Some(target) = holder(address) else { continue };
@@ -73,7 +75,7 @@ pub fn gather(
             mid_frame.contains(&piece.range.start) || (moved_away && dependent && !stands_alone);
         owner.filter(|_| cold && !entered)
     };
-    let owners: Vec<Option<usize>> = (0..pieces.len()).map(owner).collect();
+    let owners: Vec<Option<usize>> = (0..pieces.len()).into_par_iter().map(owner).collect();
 
     let extent = |(piece, arrival): (&Piece, &Arrivals)| {
         Some(Extent {

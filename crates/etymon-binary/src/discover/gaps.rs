@@ -5,10 +5,11 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{Calls, Piece, jump_table, next_reference, sort_and_dedup};
-use crate::image::Image;
+use super::{Calls, jump_table, next_reference};
+use crate::image::{Image, covers};
 use crate::ir::{Flow, Role, Step};
 use crate::steps::{self, Steps};
 
@@ -26,6 +27,13 @@ pub fn between(code: &[Range<u64>], covered: &[Range<u64>]) -> Vec<Range<u64>> {
     }
     gaps.retain(|gap| !gap.is_empty());
     gaps
+}
+
+/// The stable sort only has to merge the runs that are in order.
+fn merged(mut runs: Vec<u64>) -> Vec<u64> {
+    runs.sort();
+    runs.dedup();
+    runs
 }
 
 pub struct Splitter<'a> {
@@ -55,30 +63,25 @@ struct Run {
 }
 
 impl<'a> Splitter<'a> {
-    pub fn new(image: &'a Image, pieces: &[Piece], calls: &'a Calls) -> Self {
-        let called = pieces.iter().flat_map(|piece| &piece.calls).chain(&image.entries).copied();
-        let mut certain: Vec<u64> =
-            called.chain(image.symbols.iter().map(|symbol| symbol.address)).collect();
-        let mentioned = pieces.iter().flat_map(|piece| &piece.references).copied();
-        let mut references: Vec<u64> =
-            mentioned.chain(image.pointers.iter().map(|&(_, target)| target)).collect();
-        sort_and_dedup(&mut certain);
-        sort_and_dedup(&mut references);
+    /// `certain` are called or named, `mentioned` by code, and `pointed_to` by data. All are sorted.
+    pub fn new(
+        image: &'a Image,
+        calls: &'a Calls,
+        gaps: &[Range<u64>],
+        certain: Vec<u64>,
+        mentioned: &[u64],
+        pointed_to: &[u64],
+    ) -> Self {
+        let references = merged([mentioned, pointed_to].concat());
         let own = certain.iter().filter(|&&start| image.is_code(start));
         let alignment = image.processor.alignment();
         let aligned = 3 * own.clone().filter(|start| start.is_multiple_of(alignment)).count()
             > 2 * own.count();
         let mut splitter = Self { image, calls, certain, references, aligned, alignment };
-        let taken: FxHashSet<u64> = pieces
-            .iter()
-            .flat_map(|piece| &piece.references)
-            .copied()
-            .filter(|&address| image.is_code(address))
-            .collect();
-        let functions: Vec<u64> =
-            taken.into_iter().filter(|&address| splitter.could_be_entry(address)).collect();
-        splitter.certain.extend(functions);
-        sort_and_dedup(&mut splitter.certain);
+        let is_function =
+            |&address: &u64| covers(gaps, address) && splitter.could_be_entry(address);
+        let functions = Vec::from_par_iter(mentioned.par_iter().copied().filter(is_function));
+        splitter.certain = merged([splitter.certain, functions].concat());
         splitter
     }
 

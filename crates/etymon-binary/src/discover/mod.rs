@@ -92,11 +92,14 @@ impl Calls {
         !self.never_return.contains(&self.through_stub(target))
     }
 
-    fn learn(&mut self, image: &Image, pieces: &[Piece]) {
-        let targets: FxHashSet<u64> = pieces.iter().flat_map(Piece::targets).collect();
-        for target in targets {
-            let slot = steps::stub_slot(image, target)
-                .filter(|&slot| !image.is_code(target) || is_stub_slot(image, slot));
+    /// The targets of the pieces before `new` have been learned already.
+    fn learn(&mut self, image: &Image, pieces: &[Piece], new: usize) {
+        let slot_of = |target| {
+            let slot = steps::stub_slot(image, target);
+            (target, slot.filter(|&slot| !image.is_code(target) || is_stub_slot(image, slot)))
+        };
+        let targets = sorted(&pieces[new..], Piece::targets, []).into_par_iter();
+        for (target, slot) in Vec::from_par_iter(targets.map(slot_of)) {
             let resolved = slot.and_then(|slot| image.linkage.get(&slot)).copied();
             self.stubs.extend(resolved.map(|resolved| (target, resolved)));
             let target = resolved.unwrap_or(target);
@@ -141,6 +144,25 @@ fn sort_and_dedup<T: Ord>(items: &mut Vec<T>) {
     items.dedup();
 }
 
+/// What `addresses` gives for each piece, and `more`, sorted and without repeats.
+fn sorted<'a, I: Iterator<Item = u64>>(
+    pieces: &'a [Piece],
+    addresses: impl Fn(&'a Piece) -> I + Sync,
+    more: impl IntoIterator<Item = u64>,
+) -> Vec<u64> {
+    let of_part = |pieces: &'a [Piece]| {
+        let mut found = Vec::new();
+        pieces.iter().for_each(|piece| found.extend(addresses(piece)));
+        sort_and_dedup(&mut found);
+        found
+    };
+    let mut all = Vec::from_par_iter(pieces.par_chunks(512).map(of_part)).concat();
+    all.extend(more);
+    all.par_sort();
+    all.dedup();
+    all
+}
+
 fn is_stub_slot(image: &Image, slot: u64) -> bool {
     image.stub_slots.binary_search(&slot).is_ok()
 }
@@ -155,7 +177,11 @@ pub fn discover(image: &Image) -> Result<Layout, Error> {
                 "it has over {most} functions, more than real code of its size"
             )));
         }
-        Ok(ranges.par_iter().map(|range| Piece::sweep(image, range.clone())).collect())
+        Ok(ranges
+            .par_iter()
+            .with_max_len(64)
+            .map(|range| Piece::sweep(image, range.clone()))
+            .collect())
     };
     let mut pieces = sweep(&declared)?;
     let gaps = gaps::between(&image.code, &declared);
@@ -163,27 +189,32 @@ pub fn discover(image: &Image) -> Result<Layout, Error> {
     let mut calls = Calls::default();
     // Code that takes a function's address takes its thunk's.
     calls.stubs.extend(image.thunks.each());
+    let named =
+        image.symbols.iter().map(|symbol| symbol.address).chain(image.entries.iter().copied());
+    let pointed_to =
+        sorted(&[], Piece::references, image.pointers.iter().map(|&(_, target)| target));
+    let called = sorted(&pieces, |piece| piece.calls.iter().copied(), named);
+    let mentioned = sorted(&pieces, Piece::references, []);
     // The second round knows which of the first round's functions never return.
-    for _ in 0..2 {
+    for new in [0, pieces.len()] {
+        let called = sorted(&found, |piece| piece.calls.iter().copied(), called.iter().copied());
+        let mentioned = sorted(&found, Piece::references, mentioned.iter().copied());
         let known = pieces.len();
         pieces.append(&mut found);
-        calls.learn(image, &pieces);
-        let splitter = gaps::Splitter::new(image, &pieces, &calls);
+        calls.learn(image, &pieces, new);
+        let splitter = gaps::Splitter::new(image, &calls, &gaps, called, &mentioned, &pointed_to);
         let ranges: Vec<_> = gaps.par_iter().flat_map_iter(|gap| splitter.split(gap)).collect();
         found = sweep(&ranges)?;
         pieces.truncate(known);
     }
     pieces.append(&mut found);
-    pieces.retain(|piece| !piece.is_stub(image));
-    pieces.par_sort_unstable_by_key(|piece| piece.range.start);
-
-    let mut references: Vec<u64> =
-        pieces.iter().flat_map(|piece| &piece.references).copied().collect();
-    references.extend(
-        image.pointers.iter().map(|&(_, target)| target).chain(image.linkage.values().copied()),
+    let mut pieces = Vec::from_par_iter(pieces.into_par_iter().filter(|it| !it.is_stub(image)));
+    pieces.par_sort_by_key(|piece| piece.range.start);
+    let references = sorted(
+        &pieces,
+        Piece::references,
+        pointed_to.into_iter().chain(image.linkage.values().copied()),
     );
-    references.par_sort_unstable();
-    references.dedup();
 
     let functions = cold::gather(image, &pieces, &mid_frame, &references, &calls);
     let starts =

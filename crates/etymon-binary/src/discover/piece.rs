@@ -68,6 +68,10 @@ impl Piece {
         self.calls.iter().copied().chain(self.exits.iter().map(|exit| exit.target))
     }
 
+    pub fn references(&self) -> impl Iterator<Item = u64> {
+        self.references.iter().copied()
+    }
+
     pub fn never_returns(&self, calls: &Calls) -> bool {
         !self.returns && self.exits.iter().all(|exit| !calls.returns(exit.target))
     }

@@ -125,7 +125,7 @@ impl Embedder<'_> {
         let mut kept = Vec::with_capacity(places.len());
         for targets in places.chunks(BLOCK) {
             let block = self.block(targets);
-            kept.par_extend(targets.par_chunks(CHUNK).flat_map_iter(|targets| {
+            kept.par_extend(targets.par_chunks(CHUNK).with_max_len(1).flat_map_iter(|targets| {
                 Vec::from_iter(self.vectors(targets, &block).chunks(DIMENSIONS).map(&keep))
             }));
         }

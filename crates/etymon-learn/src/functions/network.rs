@@ -157,9 +157,11 @@ impl Network<Cpu> {
         let (mut rows, mut log_lengths) =
             (vec![0.0; sources.len() * DIMENSIONS], vec![0.0; sources.len()]);
         let parts = rows.par_chunks_mut(BAGS * DIMENSIONS).zip(log_lengths.par_chunks_mut(BAGS));
-        parts.zip(sources.par_chunks(BAGS)).for_each(|((rows, log_lengths), sources)| {
-            tables.add_up(&Bags::of(SKETCH, vocabulary, sources), rows, log_lengths);
-        });
+        parts.zip(sources.par_chunks(BAGS)).with_max_len(2).for_each(
+            |((rows, log_lengths), sources)| {
+                tables.add_up(&Bags::of(SKETCH, vocabulary, sources), rows, log_lengths);
+            },
+        );
         Sums { rows: matrix(rows, DIMENSIONS), log_lengths: matrix(log_lengths, 1) }
     }
 }

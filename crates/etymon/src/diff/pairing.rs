@@ -163,6 +163,7 @@ impl<'a> Pairing<'a> {
         catalog.extend([&Reference::new(Origin::default(), &program, profiles)]);
         let (program, profiles) = named(side, &|place| self.partners[side][place]);
         let mut matching = Matching::new(&catalog, Query::new(&catalog, &program, profiles, true));
+        matching.is_thorough = true;
         matching.finish(ranker);
         matching.beliefs
     }

@@ -194,6 +194,7 @@ impl Identifier {
         let case =
             Case { analysis: &analysis, code: &code, matching: &matching, functions: &functions };
         let explanation = explain(&case).about(path)?;
+        rayon::join(|| drop(matching), || drop((analysis, code)));
         Ok(Identification {
             schema: SCHEMA,
             file,

@@ -47,7 +47,7 @@ impl Space {
         let space = models::vector_space(&self.encoder);
         Ok(match is_source {
             true => format!("{space}-{}-{}", self.twin()?.id, etymon_cfront::VERSION),
-            false => space,
+            false => format!("{space}-{}", etymon_binary::DISCOVERY_VERSION),
         })
     }
 

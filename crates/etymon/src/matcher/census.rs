@@ -1,8 +1,8 @@
 //! What the whole program is believed to hold: who claims each name, and which libraries are there.
 
-use etymon_index::{NameId, SymbolId};
+use etymon_index::{Catalog, NameId, SymbolId};
 
-use super::{Matching, alphabet};
+use super::{Belief, Matching, Query, alphabet};
 
 /// The two largest values that different functions offered.
 #[derive(Clone, Copy, Default)]
@@ -69,6 +69,7 @@ impl Presence {
     }
 }
 
+#[derive(Clone)]
 pub struct Census {
     /// For each name, its place in `claims`. The first is for all that nobody claims.
     places: Vec<u32>,
@@ -91,42 +92,53 @@ pub struct Lead {
 }
 
 impl Census {
-    pub fn take(matching: &Matching) -> Self {
+    pub fn of_lookalikes(catalog: &Catalog, query: &Query) -> Self {
+        let mut census = Self {
+            places: vec![0; catalog.symbols().len()],
+            claims: vec![Claims::default()],
+            masses: vec![0.0; catalog.symbols().len()],
+            libraries: vec![Presence::default(); catalog.libraries.len()],
+            leads: Vec::new(),
+            is_alphabetical: false,
+        };
+        for (function, lookalikes) in query.lookalikes.iter().enumerate() {
+            lookalikes.iter().for_each(|belief| census.claim(catalog, function, belief));
+        }
+        census
+    }
+
+    pub fn with_beliefs(mut self, matching: &Matching) -> Self {
         let Matching { catalog, query, beliefs, .. } = matching;
-        let (mut places, mut claims) = (vec![0; catalog.symbols().len()], vec![Claims::default()]);
-        let mut masses = vec![0.0; catalog.symbols().len()];
-        let mut libraries = vec![Presence::default(); catalog.libraries.len()];
         for (function, beliefs) in beliefs.iter().enumerate() {
-            for belief in beliefs.iter().chain(&query.lookalikes[function]) {
-                let name = catalog.symbol(belief.symbol).name;
-                let place = &mut places[name as usize];
-                if *place == 0 {
-                    *place = claims.len() as u32;
-                    claims.push(Claims::default());
-                }
-                let claim = &mut claims[*place as usize];
-                claim.mass += belief.probability;
-                claim.probability.offer(belief.probability, function);
-                claim.similarity.offer(belief.similarity, function);
-                masses[name as usize] = claim.mass;
-            }
+            beliefs.iter().for_each(|belief| self.claim(catalog, function, belief));
             if let Some((library, presence)) = Presence::of(matching, function) {
-                libraries[library as usize].add(presence, 1.0);
+                self.libraries[library as usize].add(presence, 1.0);
             }
         }
         // What the program imports is there too, though not among its functions.
-        query.own_names[query.len()..]
-            .iter()
-            .flatten()
-            .for_each(|&name| masses[name as usize] = 1.0);
+        for &name in query.own_names[query.len()..].iter().flatten() {
+            self.masses[name as usize] = 1.0;
+        }
         let lead = |node| Lead {
             symbol: matching.best(node).map_or(0, |best| best.symbol),
             probability: matching.probability(node),
             name: matching.believed_name(node).unwrap_or_default(),
         };
         let leads = Vec::from_iter((0..query.own_names.len()).map(lead));
-        let is_alphabetical = alphabet::prevails(catalog, &leads);
-        Self { places, claims, masses, libraries, leads, is_alphabetical }
+        Self { is_alphabetical: alphabet::prevails(catalog, &leads), leads, ..self }
+    }
+
+    fn claim(&mut self, catalog: &Catalog, function: usize, belief: &Belief) {
+        let name = catalog.symbol(belief.symbol).name as usize;
+        if self.places[name] == 0 {
+            self.places[name] = self.claims.len() as u32;
+            self.claims.push(Claims::default());
+        }
+        let claims = &mut self.claims[self.places[name] as usize];
+        claims.mass += belief.probability;
+        claims.probability.offer(belief.probability, function);
+        claims.similarity.offer(belief.similarity, function);
+        self.masses[name] = claims.mass;
     }
 
     pub fn claims(&self, name: NameId) -> Claims {

@@ -64,6 +64,10 @@ pub struct Matching<'a> {
     pub catalog: &'a Catalog,
     pub query: Query,
     pub beliefs: Vec<Beliefs>,
+    /// Whether most functions are expected to be in the catalog, so that faint leads are worth following.
+    pub is_thorough: bool,
+    /// What the lookalikes claim, which is the same at every stage.
+    first_census: Census,
     stage: usize,
 }
 
@@ -80,7 +84,8 @@ impl<'a> Matching<'a> {
         };
         let beliefs =
             (0..query.len()).map(|function| namesake(function).into_iter().collect()).collect();
-        Self { catalog, query, beliefs, stage: 0 }
+        let first_census = Census::of_lookalikes(catalog, &query);
+        Self { catalog, query, beliefs, is_thorough: false, first_census, stage: 0 }
     }
 
     /// Runs the stages that remain.
@@ -93,7 +98,7 @@ impl<'a> Matching<'a> {
 
     /// What `judge` makes of each chunk of the hearings of the coming stage.
     pub fn hear<T: Send>(&self, judge: impl Fn(Vec<Hearing>) -> Vec<T> + Sync) -> Vec<T> {
-        let census = Census::take(self);
+        let census = self.first_census.clone().with_beliefs(self);
         let is_open = |&function: &usize| {
             !self.query.has_name[function] && self.probability(function) < SETTLED
         };
@@ -104,10 +109,14 @@ impl<'a> Matching<'a> {
             let hearings = chunk.iter().filter_map(|&function| {
                 surroundings.survey(self, &census, function);
                 let is_hopeless = self.probability(function) < HOPELESS;
-                if is_hopeless && self.stage > 0 && surroundings.is_blank() {
+                if is_hopeless && self.stage > 0 && surroundings.is_blank(self.is_thorough) {
                     return None;
                 }
-                let least = if is_hopeless { LEAST_PROMISE[self.stage.min(1)] } else { f32::MIN };
+                let least = if is_hopeless && !self.is_thorough {
+                    LEAST_PROMISE[self.stage.min(1)]
+                } else {
+                    f32::MIN
+                };
                 let candidates = surroundings.candidates(self, &census, least)?;
                 surroundings.list_callees(self, &census);
                 let evidence = evidence::rows(self, &census, &surroundings, &candidates);
@@ -120,7 +129,7 @@ impl<'a> Matching<'a> {
             });
             judge(hearings.collect())
         };
-        open.par_chunks(CHUNK).flat_map_iter(hear_chunk).collect()
+        open.par_chunks(CHUNK).with_max_len(1).flat_map_iter(hear_chunk).collect()
     }
 
     pub fn advance(&mut self, ranker: &Ranker) {

@@ -100,10 +100,12 @@ impl Surroundings {
     }
 
     /// Whether nothing that is linked to it or close to it has been named.
-    pub fn is_blank(&self) -> bool {
+    pub fn is_blank(&self, is_thorough: bool) -> bool {
         let mut anchors = self.anchors.iter().flatten();
         self.votes.is_empty()
-            || self.turnout.iter().sum::<f32>() < FIRM && anchors.all(|it| it.distance > CLOSE)
+            || !is_thorough
+                && self.turnout.iter().sum::<f32>() < FIRM
+                && anchors.all(|it| it.distance > CLOSE)
     }
 
     fn vote(&mut self, matching: &Matching, symbol: SymbolId) -> &mut Votes {
