@@ -146,6 +146,14 @@ impl<'a> Container<'a> {
             .map_err(|error| format!("its header is damaged: {error}"))
     }
 
+    /// Refuses a header that describes more numbers than there are bytes in the arrays. A reader
+    /// asks before it makes room for them.
+    pub fn must_hold(&self, numbers: usize) -> Result<(), String> {
+        let bytes: usize = self.arrays.iter().map(|(_, view)| view.data().len()).sum();
+        let cause = "its header describes a larger model than it holds";
+        (numbers <= bytes).then_some(()).ok_or(cause.into())
+    }
+
     /// An array, in place if it is aligned.
     pub fn array<T: Pod>(&self, name: &str) -> Result<Cow<'a, [T]>, String> {
         let bytes =

@@ -131,8 +131,15 @@ impl<B: Sparse> Network<B> {
     }
 }
 
+fn check_ngrams(ngrams: usize) -> Result<(), String> {
+    let fits = (1..=NGRAMS).contains(&ngrams);
+    fits.then_some(()).ok_or(format!("`ngrams` must be from 1 to {NGRAMS}"))
+}
+
 impl Header {
-    fn check(&self) -> Result<(), String> {
+    /// The number of weights, if a model can have these sizes.
+    fn check(&self) -> Result<usize, String> {
+        check_ngrams(self.vocabulary.ngrams())?;
         if !(1..=AUTOENCODER_LAYERS).contains(&self.widths.len())
             || !self.widths.iter().all(|width| (1..=DIMENSIONS).contains(width))
         {
@@ -147,7 +154,7 @@ impl Header {
                 "an autoencoder has some terms, and at most {AUTOENCODER_WEIGHTS} weights"
             ));
         }
-        Ok(())
+        Ok(weights)
     }
 
     /// Of unit length, so that long documents do not outweigh the rest.
@@ -164,7 +171,7 @@ impl Autoencoder {
     pub fn read(bytes: &[u8]) -> Result<Self, String> {
         let file = MODEL.read(bytes)?;
         let header: Header = file.header()?;
-        header.check()?;
+        file.must_hold(header.check()?)?;
         let network = weights::load(Network::new(&header, 0), &file)?;
         Ok(Self { id: format!("{KIND}-{}", file.checksum()), header, network })
     }
@@ -188,9 +195,7 @@ impl Autoencoder {
 
     /// Trains on `text`, which has a document a line. `name` is what errors call it.
     pub fn train(text: &str, name: &str, recipe: &Recipe, run: &Run) -> Result<(Self, Errors)> {
-        if !(1..=NGRAMS).contains(&recipe.ngrams) {
-            return Err(format!("`ngrams` must be from 1 to {NGRAMS}")).about("the recipe");
-        }
+        check_ngrams(recipe.ngrams).about("the recipe")?;
         let tokens = |line| Vec::from_iter(str::split_ascii_whitespace(line));
         // Parted by content, so that no copy of a training document is held out.
         let mut parts: [Vec<&str>; 3] = Default::default();

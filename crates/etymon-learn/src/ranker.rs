@@ -77,6 +77,7 @@ impl Ranker {
             }
         };
         let ranker = Self::new(inputs, hidden)?;
+        file.must_hold(stages * widths.windows(2).map(|it| it[0] * it[1]).sum::<usize>())?;
         let stages = weights::load((0..stages).map(|_| ranker.fresh(0)).collect(), &file)?;
         Ok(Self { card, stages, ..ranker })
     }

@@ -72,9 +72,7 @@ impl Network {
         let file = HEAD.read_trusted(bytes)?;
         let hidden: Vec<usize> = file.header()?;
         check(&hidden)?;
-        if inputs * hidden.first().unwrap_or(&outputs) > bytes.len() {
-            return Err("its weights are missing".into());
-        }
+        file.must_hold(inputs * hidden.first().unwrap_or(&outputs))?;
         Ok(Self {
             layers: weights::load(fresh(inputs, &hidden, outputs, 0), &file)?,
             hidden,

@@ -67,6 +67,7 @@ impl Code2Vec {
         let Header { words, name_words, card } = file.header()?;
         let words = words.split(' ').map(String::from).collect();
         let vocabulary = Vocabulary::new(words, name_words, file.array("features")?.into_owned())?;
+        file.must_hold(vocabulary.rows() * network::WIDTH)?;
         let network = weights::load(Network::new(&vocabulary, 0), &file)?;
         Ok(Self { id: format!("code2vec-{}", &file.checksum()[..12]), card, vocabulary, network })
     }

@@ -16,7 +16,7 @@ use crate::layers::{matrix, random, unit_rows};
 use crate::sparse::Sparse;
 
 /// Of embeddings and contexts.
-const WIDTH: usize = 128;
+pub const WIDTH: usize = 128;
 /// Each head of attention pools the contexts in its own way.
 const HEADS: usize = 4;
 

@@ -159,9 +159,7 @@ impl<A: Architecture> Model<A> {
     fn read(bytes: &[u8]) -> Result<(Self, Scorers), String> {
         let file = Self::FORMAT.read(bytes)?;
         let header: Header<A> = file.header()?;
-        if header.parameters()? > bytes.len() {
-            return Err("its header describes a larger model than it holds".into());
-        }
+        file.must_hold(header.parameters()?)?;
         let network =
             storage::load(A::Network::new(&header.sizes, &header.language, 0), &file, "")?;
         let [guide, critic] = [0, 1].map(|it| {

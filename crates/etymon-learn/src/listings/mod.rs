@@ -56,6 +56,16 @@ impl Layout {
         }
     }
 
+    /// Those of its table for `known` features, and of its square matrices.
+    fn fewest_parameters(self, known: usize) -> usize {
+        match self {
+            Self::Dpcnn { width, blocks, buckets } => {
+                (known + buckets + 6 * blocks * width) * width
+            }
+            Self::Ncc { width, .. } => (known + 4 * width) * width,
+        }
+    }
+
     fn check(self) -> Result<Self, String> {
         let sizes = match self {
             Self::Dpcnn { width, blocks, buckets } => {
@@ -192,6 +202,7 @@ impl Encoder {
         let file = MODEL.read(bytes)?;
         let layout = file.header::<Header>()?.layout.check()?;
         let vocabulary = Vocabulary::new(file.array("vocabulary")?.into_owned(), 1)?;
+        file.must_hold(layout.fewest_parameters(vocabulary.entries.len()))?;
         let reader = Reader { layout, vocabulary };
         let network = weights::load(Network::new(&reader, None, &mut Rng::with_seed(0)), &file)?;
         Ok(Self { id: format!("{}-{}", layout.name(), &file.checksum()[..12]), reader, network })

@@ -99,7 +99,8 @@ impl Encoder {
         let file = MODEL.read(bytes)?;
         let Header { layout, embedded, card } = file.header()?;
         let vocabulary = Vocabulary::new(file.array("vocabulary")?.into_owned(), embedded)?;
-        let network = weights::load(Network::new(&vocabulary, layout.check()?, None), &file)?;
+        file.must_hold(embedded * layout.check()?.learned)?;
+        let network = weights::load(Network::new(&vocabulary, layout, None), &file)?;
         let id = format!("source-{}", &file.checksum()[..12]);
         Ok(Self { id, card, layout, vocabulary, network })
     }
