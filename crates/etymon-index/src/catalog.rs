@@ -155,7 +155,34 @@ impl Catalog {
         if catalog.signatures.len() != catalog.variants.len() {
             return Err("the two files of the built-in index are from different runs".into());
         }
+        if check && !catalog.is_sound() {
+            return Err("the built-in index is damaged: its parts do not fit together".into());
+        }
         Ok(catalog)
+    }
+
+    /// Whether every number in it stands for something that it has.
+    fn is_sound(&self) -> bool {
+        let count = self.symbols.len();
+        let divides = |end: fn(&Symbol) -> u32, length: usize| {
+            self.symbols.iter().map(|symbol| end(symbol) as usize).chain([length]).is_sorted()
+        };
+        let is_library = |Library { symbols, builds, .. }: &Library| {
+            self.symbols.get(symbols.start as usize..symbols.end as usize).is_some()
+                && builds.len() < u32::BITS as usize
+        };
+        let mut ids = (self.symbols.iter().map(|it| it.name).chain(self.by_name.iter().copied()))
+            .chain(self.variants.iter().map(|it| it.symbol))
+            .chain(self.exact.iter().map(|it| it.symbol))
+            .chain(self.edges.iter().map(|it| it.symbol()));
+        self.by_name.len() == count
+            && ids.all(|id| (id as usize) < count)
+            && self.libraries.iter().all(is_library)
+            && self.symbols.iter().all(|symbol| (symbol.library as usize) < self.libraries.len())
+            && self.exact.is_sorted_by_key(|exact| exact.hash)
+            && divides(|symbol| symbol.name_end, self.names.len())
+            && divides(|symbol| symbol.variants_end, self.variants.len())
+            && divides(|symbol| symbol.edges_end, self.edges.len())
     }
 
     pub fn symbols(&self) -> &[Symbol] {
@@ -260,4 +287,42 @@ fn nearest(signatures: &[Signature], query: &Signature) -> Option<(u32, usize)> 
         }
     }
     best
+}
+
+#[cfg(test)]
+mod tests {
+    use etymon_core::program::{Function, Program};
+
+    use super::*;
+    use crate::{Origin, Profile, Reference};
+
+    #[test]
+    fn a_file_with_a_number_that_stands_for_nothing_is_refused() {
+        let functions = ["f", "g"].map(|it| Function { names: vec![it.into()], ..<_>::default() });
+        let program = Program { functions: functions.into(), imports: Vec::new() };
+        let mut sound = Catalog::default();
+        sound.extend([&Reference::new(Origin::default(), &program, vec![Profile::zeroed(); 2])]);
+        let read = |it: &Catalog| Catalog::read(it.write("").map(|it| &*it.leak()), "", true).err();
+        assert_eq!(read(&sound), None);
+
+        let damages: [fn(&mut Catalog); 12] = [
+            |it| it.symbols.to_mut()[0].name = 2,
+            |it| it.symbols.to_mut()[0].library = 1,
+            |it| it.symbols.to_mut()[0].name_end = 3,
+            |it| it.symbols.to_mut()[1].variants_end = 3,
+            |it| it.symbols.to_mut()[1].edges_end = 0,
+            |it| it.by_name.to_mut()[0] = 2,
+            |it| it.by_name.to_mut().clear(),
+            |it| it.variants.to_mut()[0].symbol = 2,
+            |it| it.exact.to_mut()[0].symbol = 2,
+            |it| it.exact.to_mut()[0].hash = 1,
+            |it| it.edges.to_mut()[0] = Edge::new(2, Relation::Uses, true),
+            |it| it.libraries[0].symbols.end = 3,
+        ];
+        for (place, damage) in damages.iter().enumerate() {
+            let mut catalog = sound.clone();
+            damage(&mut catalog);
+            assert!(read(&catalog).is_some_and(|it| it.contains("do not fit")), "{place}");
+        }
+    }
 }
