@@ -52,3 +52,24 @@ fn a_model_that_would_compute_something_else_is_refused() {
         assert!(error.contains(cause), "{error}");
     }
 }
+
+#[test]
+fn a_damaged_tokenizer_is_refused() {
+    let read = |file| fs::read(format!("{FIXTURES}/t5/{file}")).unwrap();
+    let (config, weights) = (read("config.json"), read("model.safetensors"));
+    let refusal =
+        |json: &str| Pretrained::new(str::from_utf8(&config).unwrap(), &weights, Some(json)).err();
+    let with = |normaliser: Value| {
+        let model = json!({ "type": "WordLevel", "vocab": { "?": 0 }, "unk_token": "?" });
+        json!({ "model": model, "normalizer": normaliser, "decoder": 1 }).to_string()
+    };
+    let table = |text| json!({ "type": "Precompiled", "precompiled_charsmap": text });
+    assert_eq!(refusal(&with(table(json!("AAAAAA==")))), None);
+    for json in [
+        r#"{"decoder": {"type": "#.into(),
+        with(table(Value::Null)),
+        with(json!({ "type": "Sequence", "normalizers": [table(json!("?"))] })),
+    ] {
+        assert!(refusal(&json).unwrap().starts_with("tokenizer.json: "), "{json}");
+    }
+}

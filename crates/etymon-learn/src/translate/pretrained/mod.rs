@@ -7,7 +7,9 @@ use burn::prelude::*;
 use fastrand::Rng;
 use half::{bf16, f16};
 use safetensors::{Dtype, SafeTensors};
+use serde_json::{Map, Value};
 use tokenizers::Tokenizer;
+use tokenizers::normalizers::Precompiled;
 
 use super::network::PROJECTION;
 use super::parameters::{Parameter, Role};
@@ -26,6 +28,22 @@ pub struct Pretrained<'a> {
     tokenizer: Option<Tokenizer>,
 }
 
+/// The library panics on a bad decoder, which is not needed here, and on a bad table of characters.
+fn read_tokenizer(json: &str) -> tokenizers::Result<Tokenizer> {
+    let mut parts: Map<String, Value> = serde_json::from_str(json)?;
+    parts.remove("decoder");
+    let mut normalisers = Vec::from_iter(parts.get("normalizer"));
+    while let Some(normaliser) = normalisers.pop() {
+        normalisers.extend(normaliser["normalizers"].as_array().into_iter().flatten());
+        if normaliser["type"] == "Precompiled" {
+            serde_json::from_str::<Precompiled>(&normaliser.to_string())?;
+        }
+    }
+    let mut tokenizer = Tokenizer::from_bytes(serde_json::to_vec(&parts)?)?;
+    tokenizer.with_padding(None);
+    Ok(tokenizer)
+}
+
 impl<'a> Pretrained<'a> {
     /// Says why a model with this `config.json` cannot be used, before its weights are fetched.
     pub fn check(config: &str) -> Result<(), String> {
@@ -38,13 +56,8 @@ impl<'a> Pretrained<'a> {
         let config = Config::read(config)?;
         let weights = SafeTensors::deserialize(weights)
             .map_err(|cause| format!("model.safetensors: {cause}"))?;
-        let mut tokenizer = tokenizer
-            .map(Tokenizer::from_bytes)
-            .transpose()
-            .map_err(|cause| format!("tokenizer.json: {cause}"))?;
-        if let Some(tokenizer) = &mut tokenizer {
-            tokenizer.with_padding(None);
-        }
+        let tokenizer = tokenizer.map(read_tokenizer).transpose();
+        let tokenizer = tokenizer.map_err(|cause| format!("tokenizer.json: {cause}"))?;
         Ok(Self { config, weights, tokenizer })
     }
 
