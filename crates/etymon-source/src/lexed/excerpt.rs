@@ -62,13 +62,13 @@ impl Lexed<'_> {
         }
         let mut kept = holders.clone();
         let mut pending = Vec::from_iter(functions.iter().filter(|it| kept.contains(it.name)));
+        let may_be_inlined = |it: &&Routine| has_one_use(it) || it.tokens.len() <= INLINABLE_TOKENS;
+        // Of those with one name, the first counts.
+        let inlinable = functions.iter().rev().filter(may_be_inlined).map(|it| (it.name, it));
+        let inlinable = FxHashMap::from_iter(inlinable);
         while let Some(caller) = pending.pop() {
-            let called = BTreeSet::from_iter(callees(caller));
-            pending.extend(functions.iter().filter(|callee| {
-                called.contains(callee.name)
-                    && (has_one_use(callee) || callee.tokens.len() <= INLINABLE_TOKENS)
-                    && kept.insert(callee.name)
-            }));
+            let called = callees(caller).filter_map(|name| inlinable.get(name).copied());
+            pending.extend(called.filter(|callee| kept.insert(callee.name)));
         }
 
         let (mut text, mut copied) = (String::new(), 0);
@@ -121,4 +121,17 @@ fn directives(body: &str) -> String {
         kept.push('\n');
     }
     kept
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_chain_of_small_callees_is_kept_whole() {
+        let link = |place: usize| format!("int f{place}() {{ return f{}(); }}\n", place + 1);
+        let chain = String::from_iter((0..50_000).map(link));
+        let excerpt = Lexed::new(&format!("{chain}int unused() {{ return 0; }}")).excerpt(&["f0"]);
+        assert_eq!(excerpt.text.strip_prefix(&chain).map(str::trim), Some("int unused() ;"));
+    }
 }
