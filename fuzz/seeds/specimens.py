@@ -1,0 +1,1 @@
+../../crates/etymon-cli/tests/decompile/specimens.py
