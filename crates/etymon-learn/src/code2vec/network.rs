@@ -17,7 +17,7 @@ use crate::layers::{matrix, random, unit_rows, values};
 use crate::sparse::Sparse;
 
 /// Of embeddings and contexts.
-const WIDTH: usize = 128;
+pub const WIDTH: usize = 128;
 /// Each head of attention pools the contexts in its own way.
 const HEADS: usize = 4;
 
