@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use etymon_assets_1 as assets_1;
 use etymon_assets_2 as assets_2;
@@ -103,10 +104,18 @@ impl Models {
         let ((vectors, path), (symbols, _)) = (self.bytes(&INDEX[0])?, self.bytes(&INDEX[1])?);
         let files = [vectors, symbols].map(|bytes| match bytes {
             Cow::Borrowed(bytes) => bytes,
-            Cow::Owned(bytes) => bytes.leak(),
+            Cow::Owned(bytes) => kept(bytes),
         });
         Catalog::read(files, &vector_space(encoder), self.folder.is_some()).about(path)
     }
+}
+
+/// For the life of the process, and once however often a server or a Python program reads them.
+fn kept(bytes: Vec<u8>) -> &'static [u8] {
+    static KEPT: Mutex<Vec<&[u8]>> = Mutex::new(Vec::new());
+    let mut kept = KEPT.lock().expect("it cannot panic");
+    let earlier = kept.iter().find(|&&earlier| earlier == bytes).copied();
+    earlier.unwrap_or_else(|| *kept.push_mut(bytes.leak()))
 }
 
 /// Vectors can be compared only if this is the same for both.
