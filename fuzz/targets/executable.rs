@@ -37,7 +37,8 @@ fn analyse(bytes: &[u8], names: &[debug::Name]) {
     let functions = &analysis.program.functions;
     exercise!(
         code.packing(),
-        toolchain::detect(bytes, &code),
+        toolchain::by_tables(&code),
+        toolchain::by_marks(bytes),
         etymon_index::ties(&analysis.program)
     );
     for (place, function) in functions.iter().enumerate().take(LISTED) {

@@ -37,8 +37,11 @@ pub struct SourceData<'a> {
 }
 
 pub fn source(data: &SourceData, options: &Options) -> Result<Trained> {
-    let (recipe, recipe_text, _claim) =
-        options.begin("source", include_str!("../../recipes/source.toml"))?;
+    let default = match data.real {
+        [] => include_str!("../../recipes/source-labelled.toml"),
+        _ => include_str!("../../recipes/source.toml"),
+    };
+    let (recipe, recipe_text, _claim) = options.begin("source", default)?;
     let (names, packages): (Vec<_>, Vec<_>) = packages(data.real, options)?.into_iter().unzip();
     let corpus = Corpus {
         validation: problems(data.validation, options)?,
