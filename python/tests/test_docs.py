@@ -22,10 +22,10 @@ from conftest import FIXTURES, ROOT, run
 PAGES = {path.stem: path.read_text() for path in sorted((ROOT / "docs").glob("*.md"))}
 # How an example starts, after the name of its page, or `*` for any page.
 NOT_RUN = {
-    "installs programs": ["*: apt-get ", "python: pip "],
+    "installs programs": ["*: apt-get ", "*: pip ", "speed: cargo build "],
     "needs a corpus": [
         "*: scripts/",
-        "*: python scripts/",
+        "*: python -m scripts.benchmark ",
         "*: etymon train translator ",
         "clones: etymon train source ",
         "clones: etymon clones src --model models/",
@@ -254,7 +254,7 @@ def test_the_examples_work(
             elif text.startswith("etymon "):
                 desk.parse(text, variables)
             for script in re.findall(r"\bscripts/[\w.-]+", text):
-                assert (ROOT / script).is_file()
+                assert (ROOT / script).exists()
         elif language == "python":
             program += text
         elif language == "sql":

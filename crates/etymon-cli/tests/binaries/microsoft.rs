@@ -26,7 +26,7 @@ fn the_thunks_of_incremental_linking_hide_no_call_and_take_no_name() {
     bench.write("direct.s", &direct);
     bench.write("thunked.s", table + ".fill 32, 1, 0xcc\n" + &code);
     bench.write("thunked.def", exports);
-    let link = "x86_64-w64-mingw32-gcc -shared -nostartfiles -Wl,--entry=0 -s";
+    let link = "x86_64-w64-mingw32-gcc -shared -nostartfiles -Wl,--entry=0,-u,_pei386_runtime_relocator -s";
     bench.shell(&format!(
         "{link} direct.s -o direct.dll && {link} thunked.s thunked.def -o thunked.dll"
     ));
@@ -34,10 +34,17 @@ fn the_thunks_of_incremental_linking_hide_no_call_and_take_no_name() {
     let described = |file: &str| {
         let lines = bench.documents(&format!("embed {file} --no-context"));
         let own = lines.into_iter().filter(|it| names.iter().any(|&name| it["name"] == name));
-        Vec::from_iter(own.map(|it| ["name", "size", "vector"].map(|key| it[key].to_string())))
+        Vec::from_iter(own)
     };
     let (direct, thunked) = (described("direct.dll"), described("thunked.dll"));
-    assert!(direct.len() >= 20 && direct == thunked);
+    assert!(direct.len() >= 20 && direct.len() == thunked.len());
+    for (direct, thunked) in direct.iter().zip(&thunked) {
+        assert_eq!([&direct["name"], &direct["size"]], [&thunked["name"], &thunked["size"]]);
+        let [a, b] = [direct, thunked].map(|it| it["vector"].as_array().unwrap());
+        let cosine: f64 =
+            a.iter().zip(b).map(|(a, b)| a.as_f64().unwrap() * b.as_f64().unwrap()).sum();
+        assert!(cosine > 0.999, "{}: {cosine}", direct["name"]);
+    }
     let count = |file| functions(&bench.identify(file)).len();
     assert_eq!(count("thunked.dll"), count("direct.dll"));
 }

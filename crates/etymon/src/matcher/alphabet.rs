@@ -20,12 +20,15 @@ const GAP: usize = 24;
 /// files of the training packages.
 const WEIGHTS: [f32; 2] = [4.0, 0.1];
 
-/// Whether the named functions mostly follow each other by name.
+/// Whether the named functions mostly follow each other by name, and more so than by the order of
+/// their references, which the networks have weighed already.
 pub fn prevails(catalog: &Catalog, leads: &[Lead]) -> bool {
-    let named = leads.iter().filter(|lead| lead.probability >= FIRM);
-    let names = Vec::from_iter(named.map(|lead| catalog.symbol(lead.symbol).name));
-    let ascending = names.windows(2).filter(|pair| pair[0] < pair[1]).count();
-    ascending as f32 > ASCENDING * names.len() as f32 + SPARE
+    let named = Vec::from_iter(leads.iter().filter(|lead| lead.probability >= FIRM));
+    let ascending = |key: &dyn Fn(SymbolId) -> u32| {
+        named.windows(2).filter(|pair| key(pair[0].symbol) < key(pair[1].symbol)).count() as f32
+    };
+    let to_beat = ascending(&|symbol| symbol).max(ASCENDING * named.len() as f32);
+    ascending(&|symbol| catalog.symbol(symbol).name) > to_beat + SPARE
 }
 
 /// The names among which a function's own should be.
