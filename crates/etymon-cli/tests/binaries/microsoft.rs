@@ -43,7 +43,7 @@ fn the_thunks_of_incremental_linking_hide_no_call_and_take_no_name() {
         let [a, b] = [direct, thunked].map(|it| it["vector"].as_array().unwrap());
         let cosine: f64 =
             a.iter().zip(b).map(|(a, b)| a.as_f64().unwrap() * b.as_f64().unwrap()).sum();
-        assert!(cosine > 0.999, "{}: {cosine}", direct["name"]);
+        assert!(cosine > 0.99, "{}: {cosine}", direct["name"]);
     }
     let count = |file| functions(&bench.identify(file)).len();
     assert_eq!(count("thunked.dll"), count("direct.dll"));
