@@ -72,6 +72,7 @@ impl Encoder {
         let file: Container = MODEL.read(bytes)?;
         let Header { embedded, card, partner } = file.header()?;
         let vocabulary = Vocabulary::new(file.array("vocabulary")?.into_owned(), embedded)?;
+        file.must_hold(embedded * if partner.is_some() { DIMENSIONS } else { 1 })?;
         let frame = match partner {
             Some(_) => Network::twin(&vocabulary),
             None => Network::new(&vocabulary, None),
