@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use crate::Code;
 use crate::image::Image;
 use crate::processor::Platform;
 
@@ -47,6 +48,13 @@ impl Thunks {
         let offset = address.wrapping_sub(self.start) as usize;
         let target = self.targets.get(offset / JUMP_BYTES);
         target.filter(|_| offset.is_multiple_of(JUMP_BYTES)).copied().unwrap_or(address)
+    }
+}
+
+impl Code<'_> {
+    /// The function that `address` stands for, if it is a thunk's. Any other is returned as it is.
+    pub fn past_thunk(&self, address: u64) -> u64 {
+        self.image.thunks.past(address)
     }
 }
 

@@ -31,6 +31,7 @@ const MARKS: [(Toolchain, &str, &str); 7] = [
 ];
 /// Object files bring a mark each, and most are the same.
 const READ_MARKS: usize = 64;
+const TRIED_TEXTS: usize = 1 << 14;
 const MARK_BYTES: usize = 100;
 
 /// Each is compiled once its text has been seen, since that takes longer than a small file does.
@@ -54,7 +55,7 @@ pub fn by_marks(bytes: &[u8]) -> Vec<Found> {
             continue;
         }
         let compile = || RegexBuilder::new(rest).unicode(false).build().expect("a valid pattern");
-        let marks = memmem::find_iter(bytes, text).filter_map(|at| {
+        let marks = memmem::find_iter(bytes, text).take(TRIED_TEXTS).filter_map(|at| {
             let after = &bytes[at + text.len()..];
             pattern.get_or_init(compile).captures(&after[..after.len().min(MARK_BYTES)])
         });

@@ -17,7 +17,7 @@ pub struct Function {
     pub names: Vec<String>,
     /// Of the instructions with addresses masked, so it is equal wherever the code is linked.
     pub hash: u64,
-    /// Sorted by `Feature::hash`.
+    /// No two have one hash.
     pub features: Vec<Feature>,
     pub shape: Shape,
     /// In the order of their first use.

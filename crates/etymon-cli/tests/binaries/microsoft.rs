@@ -47,6 +47,14 @@ fn the_thunks_of_incremental_linking_hide_no_call_and_take_no_name() {
     }
     let count = |file| functions(&bench.identify(file)).len();
     assert_eq!(count("thunked.dll"), count("direct.dll"));
+
+    // An analyst's name for the first thunk goes to its function.
+    let text = bench.shell("objdump -h thunked.dll | awk '$2 == \".text\" { printf $4 }'");
+    bench.write("given.csv", format!("{:#x},given\n", u64::from_str_radix(&text, 16).unwrap() + 5));
+    bench.documents("index add index thunked.dll --names given.csv");
+    let found = bench.documents("search thunked.dll -f given --index index").remove(0);
+    let first = thunked.iter().find(|it| it["name"] == names[0]).unwrap();
+    assert_eq!(functions(&found)[0]["address"], first["address"]);
 }
 
 #[test]

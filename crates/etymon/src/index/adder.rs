@@ -130,7 +130,7 @@ fn exported_names(
     if export.is_empty() {
         return Ok(BTreeMap::new());
     }
-    let analysis = etymon_binary::analyse(bytes, &Hints::default()).about(path)?;
+    let (analysis, code) = etymon_binary::open(bytes, &Hints::default()).about(path)?;
     if !analysis.placements.is_empty() {
         return Err(Error::new(
             path,
@@ -140,7 +140,9 @@ fn exported_names(
     let Program { functions, imports } = &analysis.program;
     let imports: FxHashSet<&str> = imports.iter().map(String::as_str).collect();
     let is_start = |address: u64| {
-        functions.binary_search_by_key(&address, |function| function.address).is_ok()
+        functions
+            .binary_search_by_key(&code.past_thunk(address), |function| function.address)
+            .is_ok()
     };
     // Disassemblers list the linker's stubs under the names of the imports.
     let listed: Vec<_> = export

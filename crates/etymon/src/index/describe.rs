@@ -55,9 +55,15 @@ impl Space {
     pub fn binary(&self, bytes: &[u8], names: &BTreeMap<u64, String>) -> Result<Described, String> {
         let starts: Vec<u64> = names.keys().copied().collect();
         let hints = Hints { function_starts: &starts, ..Hints::default() };
-        let mut analysis = etymon_binary::analyse(bytes, &hints).map_err(|it| it.to_string())?;
+        let (mut analysis, code) =
+            etymon_binary::open(bytes, &hints).map_err(|it| it.to_string())?;
+        let moved =
+            BTreeMap::from_iter(names.iter().map(|(&at, name)| (code.past_thunk(at), name)));
+        drop(code);
         for function in &mut analysis.program.functions {
-            if let Some(name) = names.get(&function.address) {
+            if let Some(name) =
+                names.get(&function.address).or(moved.get(&function.address).copied())
+            {
                 function.names.insert(0, name.clone());
             }
         }
