@@ -250,7 +250,11 @@ def test_the_examples_work(
     for language, text, shown in examples(page):
         if excuses(page, text):
             if language == "python":
-                check_calls(text)
+                # Elsewhere, since Ray must not be imported here before its cluster is set up.
+                check = "import sys, test_docs; test_docs.check_calls(sys.argv[1])"
+                subprocess.run(
+                    [sys.executable, "-c", check, text], cwd=Path(__file__).parent, check=True
+                )
             elif text.startswith("etymon "):
                 desk.parse(text, variables)
             for script in re.findall(r"\bscripts/[\w.-]+", text):
