@@ -55,6 +55,8 @@ fn the_thunks_of_incremental_linking_hide_no_call_and_take_no_name() {
     let found = bench.documents("search thunked.dll -f given --index index").remove(0);
     let first = thunked.iter().find(|it| it["name"] == names[0]).unwrap();
     assert_eq!(functions(&found)[0]["address"], first["address"]);
+    let carried = bench.run("diff thunked.dll direct.dll --names given.csv --format json");
+    assert!(carried.out.contains("\"given\""), "{}", carried.errors);
 }
 
 #[test]

@@ -172,5 +172,9 @@ fn exported_names(
         }
         progress.note(&format!("warning: {}", Error::new(path, stray)));
     }
-    Ok(listed.into_iter().filter_map(|(&address, name)| Some((address, name.clone()?))).collect())
+    let named = listed.into_iter().filter_map(|(&address, name)| Some((address, name.clone()?)));
+    // A thunk's name goes to its function, unless that has its own: the later of two counts.
+    let mut named = Vec::from_iter(named);
+    named.sort_by_key(|&(address, _)| code.past_thunk(address) == address);
+    Ok(named.into_iter().map(|(address, name)| (code.past_thunk(address), name)).collect())
 }
